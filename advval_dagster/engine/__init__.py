@@ -1,0 +1,1 @@
+"""The statistics, a file a step. `validation` runs them in order."""

@@ -1,0 +1,87 @@
+"""The AUC of held-out scores, its interval, and whether chance explains it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+NORMAL = NormalDist()
+# Each fold is fitted on the others' rows, so their AUCs move together: at worst, twice the
+# variance of independent ones.
+FOLD_OVERLAP = 2.0
+
+
+@dataclass(frozen=True)
+class FoldAuc:
+    value: float
+    variance: float
+    chance_variance: float  # if the sides were interchangeable
+
+
+@dataclass(frozen=True)
+class Auc:
+    value: float
+    interval: tuple[float, float]
+    p_value: float
+
+
+def placements(scores: np.ndarray, is_test: np.ndarray) -> np.ndarray:
+    """For each row, the share of the other side's rows that it is ranked correctly against."""
+    distinct, places = np.unique(scores, return_inverse=True)
+    train_below, test_below = (
+        _share_below(np.bincount(places[side], minlength=len(distinct)))
+        for side in (~is_test, is_test)
+    )
+    return np.where(is_test, train_below[places], 1 - test_below[places])
+
+
+def variance(deviations: np.ndarray, is_test: np.ndarray, units: np.ndarray) -> float:
+    """DeLong's variance of a mean of placements, with each unit's rows taken together."""
+    tests = np.count_nonzero(is_test)
+    weighted = deviations / np.where(is_test, tests, len(is_test) - tests)
+    return float(np.square(np.bincount(units, weighted)).sum())
+
+
+def fold_auc(scores: np.ndarray, is_test: np.ndarray, units: np.ndarray) -> FoldAuc:
+    placed = placements(scores, is_test)
+    value = float(placed[is_test].mean())
+    places = np.unique(scores, return_inverse=True)[1]
+    ranks = _share_below(np.bincount(places))[places] - 0.5
+    # Under chance every unit's rank is drawn from the pooled ranks, whichever side it is on.
+    spread = np.sqrt(np.mean(np.square(ranks))) * np.where(is_test, 1, -1)
+    chance = max(
+        variance(spread, is_test, units), variance(ranks * np.sign(spread), is_test, units)
+    )
+    return FoldAuc(value, variance(placed - value, is_test, units), chance)
+
+
+def combine(folds: Sequence[FoldAuc], effective_rows: tuple[float, float]) -> Auc:
+    """Average the folds: pooling their scores would pull a clean AUC below 0.5."""
+    value = float(np.mean([fold.value for fold in folds]))
+    scale = FOLD_OVERLAP / len(folds) ** 2
+    chance = np.sqrt(scale * sum(fold.chance_variance for fold in folds))
+    p_value = NORMAL.cdf((0.5 - value) / chance) if chance else 1.0
+    # Tied or perfectly separated scores show no variance, though the sample is no larger for it.
+    spread = value * (1 - value)
+    measured = scale * sum(fold.variance for fold in folds)
+    trials = 0.25 / chance_error(effective_rows) ** 2
+    if measured and spread and p_value < 0.05:
+        trials = spread / measured
+    return Auc(value, _wilson(value, trials), p_value)
+
+
+def chance_error(effective_rows: tuple[float, float]) -> float:
+    """The standard error of the AUC on interchangeable splits of this size, at most."""
+    return float(np.sqrt(FOLD_OVERLAP * sum(1 / rows for rows in effective_rows) / 12))
+
+
+def _share_below(counts: np.ndarray) -> np.ndarray:
+    return (np.cumsum(counts) - counts / 2) / counts.sum()
+
+
+def _wilson(share: float, trials: float) -> tuple[float, float]:
+    pull = NORMAL.inv_cdf(0.975) ** 2 / trials
+    centre = (share + pull / 2) / (1 + pull)
+    reach = float(np.sqrt(pull * share * (1 - share) + pull**2 / 4)) / (1 + pull)
+    return max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach))

@@ -1,0 +1,98 @@
+"""Recognise obvious IDs, which tell any two splits apart and mean nothing."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from advval_dagster.engine.columns import GAP, Column
+
+UNIQUE_SHARE = 0.95
+ID_WORDS = {"id", "uid", "uuid", "guid", "key", "pk", "idx", "rowid", "rownames", "unnamed", "hash"}
+WEAK_ID_WORDS = {"no", "nr", "num", "number", "index", "ref", "serial", "code", "email", "url"}
+TIME_WORDS = {
+    *("time", "timestamp", "ts", "date", "datetime", "dt", "epoch", "at", "period"),
+    *("year", "quarter", "month", "week", "day", "hour", "minute", "second"),
+}
+SERIAL_TEXT = r"^(\d+|[A-Za-z#][A-Za-z\d_#/:-]*\d[A-Za-z]?)$"
+RANDOM_TEXT = r"^\{?[A-Za-z\d_=+/-]{8,}\}?$"
+COMPACT_TIME = r"^(19|20)\d\d[-_]?(W\d\d|Q\d|(0[1-9]|1[0-2])[-_]?[0-3]\d([-_T]?[0-2]\d[\d:Z-]*)?$)"
+
+
+def is_identifier(column: Column, records: tuple[np.ndarray, ...], rows: tuple[int, ...]) -> bool:
+    """Whether the column names its rows.
+
+    `records` are each side's sampled rows without their copies; `rows` are the full sizes.
+    """
+    if column.kind not in ("number", "label") or column.levels < 0.4 * max(map(len, records)):
+        return False
+    if (column.numbers != np.floor(column.numbers)).any():
+        return False
+    sides = [codes[codes != GAP] for codes in (column.codes[side] for side in records)]
+    distinct = [np.flatnonzero(np.bincount(codes)) for codes in sides]
+    # An ID that went missing or constant on one side is a fault, and stays in the comparison.
+    filled = [len(codes) / len(side) for codes, side in zip(sides, records, strict=True)]
+    if min(filled) < 0.5 or np.ptp(filled) > 0.1:
+        return False
+    if any(
+        len(once) < UNIQUE_SHARE * len(codes) for once, codes in zip(distinct, sides, strict=True)
+    ):
+        return False
+    words = _words(column.name)
+    if words and (words[-1] in ID_WORDS or words[0] in ID_WORDS - {"key"}):
+        return _is_token(column)
+    if TIME_WORDS.intersection(words):
+        return False
+    if column.kind == "label":
+        named = bool(words) and words[-1] in WEAK_ID_WORDS
+        return _is_token(column) if named else _is_coded_text(column.labels)
+    if len(column.labels) or not np.isfinite(column.numbers).all() or _is_time(column.numbers):
+        return False
+    if words and words[-1] in WEAK_ID_WORDS - {"index"}:
+        return True
+    return any(
+        _is_serial(column.numbers[once - 1], len(codes) - len(once), size)
+        for once, codes, size in zip(distinct, sides, rows, strict=True)
+    )
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
+def _is_token(column: Column) -> bool:
+    return column.kind == "number" or _share(column.labels, r"^\S+( \S+)?$") > UNIQUE_SHARE
+
+
+def _is_coded_text(labels: pa.Array) -> bool:
+    probe = labels.take(np.arange(0, len(labels), 1 + len(labels) // 500))
+    if _share(probe, COMPACT_TIME) > UNIQUE_SHARE:
+        return False
+    if _share(probe, SERIAL_TEXT) > UNIQUE_SHARE:
+        return True
+    one_length = len(pc.unique(pc.binary_length(probe))) <= 2
+    return one_length and _share(probe, RANDOM_TEXT) > UNIQUE_SHARE and _share(probe, r"\d") > 0.5
+
+
+def _share(texts: pa.Array, pattern: str) -> float:
+    return pc.mean(pc.match_substring_regex(texts, pattern)).as_py()
+
+
+def _is_time(numbers: np.ndarray) -> bool:
+    """Whether they read as seconds since 1970, from 2001 to 2039, or as YYYYMMDD."""
+    if numbers[0] > 1.001e9 and numbers[-1] < 2.2e9:
+        return True
+    if numbers[0] < 1900_01_01 or numbers[-1] > 2100_01_01:
+        return False
+    days = pd.to_datetime(numbers.astype(int).astype(str), format="%Y%m%d", errors="coerce")
+    return bool(days.notna().all())
+
+
+def _is_serial(numbers: np.ndarray, repeats: int, rows: int) -> bool:
+    """Whether the numbers were handed out: measurements packed so closely would often collide."""
+    step = np.median(np.diff(numbers))
+    collisions_by_chance = len(numbers) / (2 * step)
+    packed = step * len(numbers) / rows <= 20
+    return packed and repeats <= collisions_by_chance / 10 and collisions_by_chance >= 6

@@ -1,0 +1,82 @@
+"""Every option, declared once."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from advval_dagster.errors import InputError
+
+MIN_ROWS = 50
+DEFAULT_MAX_AUC = 0.65
+DEFAULT_WARN_AUC = 0.55
+
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda given: (given,) if isinstance(given, str) else given)
+]
+
+
+class Settings(BaseModel):
+    """What to compare, and how strictly."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    target: str | None = Field(
+        None, description="The label column. It is not compared, and one side may lack it."
+    )
+    features: Names | None = Field(None, description="Compare only these columns.")
+    ignore: Names = Field((), description="Columns to leave out. One side may lack them.")
+    keep: Names = Field((), description="Columns to compare even if they look like IDs.")
+    max_auc: float | None = Field(
+        None,
+        ge=0.5,
+        le=1,
+        description=f"Fail above this AUC. Unset, it is {DEFAULT_MAX_AUC}, raised only where a "
+        "small sample lets chance reach that.",
+    )
+    warn_auc: float = Field(
+        DEFAULT_WARN_AUC,
+        ge=0.5,
+        le=1,
+        description="Warn above this AUC, unless chance explains it.",
+    )
+    max_rows: int = Field(
+        10_000, ge=MIN_ROWS, description="The most rows to sample from each side."
+    )
+    seed: int = Field(0, ge=0, description="Seeds the sample, the folds and the permutations.")
+    threads: int | None = Field(
+        None, ge=1, description="Threads to use. Unset, every core that the process may use."
+    )
+
+    @model_validator(mode="after")
+    def _refuse_contradictions(self) -> Self:
+        if both := sorted(set(self.keep) & {*self.ignore, self.target}):
+            raise ValueError(f"{both} cannot be both kept and left out; name each in one setting")
+        if self.warn_auc != DEFAULT_WARN_AUC and self.warn_auc > (self.max_auc or DEFAULT_MAX_AUC):
+            raise ValueError("warn_auc is above the failing AUC; lower it or raise max_auc")
+        return self
+
+    def named_columns(self) -> Iterator[tuple[str, str]]:
+        """Each column that a setting names, after that setting's name."""
+        for setting in ("target", "features", "ignore", "keep"):
+            named = getattr(self, setting)
+            for column in [named] if isinstance(named, str) else named or ():
+                yield setting, column
+
+    def updated(self, **changes: Any) -> "Settings":
+        """These settings with `changes` made; an `InputError` lists the bad ones."""
+        try:
+            return Settings(**self.model_dump() | changes)
+        except ValidationError as error:
+            raise InputError(*map(_problem, error.errors())) from None
+
+
+def _problem(error: Any) -> str:
+    if not error["loc"]:
+        return f"Bad settings: {error['ctx']['error']}."
+    name = error["loc"][0]
+    if error["type"] == "extra_forbidden":
+        known = list(Settings.model_fields)
+        return f"There is no setting {name}. Use {' or '.join(get_close_matches(name, known) or known)}."
+    return f"Bad setting {name}={error['input']!r}: {error['msg']}."

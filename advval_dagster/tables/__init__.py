@@ -1,0 +1,1 @@
+"""Frames and files in, uniform samples out."""
