@@ -1,8 +1,58 @@
+"""Adversarial validation: stop a pipeline when its train and test splits do not match."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from advval_dagster.errors import InputError
+from advval_dagster.result import Result
 from advval_dagster.settings import Settings
-from advval_dagster.tables.frames import Table
-from advval_dagster.engine.validation import compare
+
+if TYPE_CHECKING:
+    from advval_dagster.api import reweight, validate
+    from advval_dagster.engine.weights import Reweighting
+    from advval_dagster.pipeline.factories import (
+        build_adversarial_check,
+        build_adversarial_validation,
+    )
+    from advval_dagster.pipeline.factories import build_reweighting
+    from advval_dagster.pipeline.guard import require_matching_splits
+    from advval_dagster.pipeline.sensor import build_alert_sensor
+    from advval_dagster.pipeline.component import AdversarialValidationComponent
+
+__all__ = [
+    "build_reweighting",
+    "require_matching_splits",
+    "build_alert_sensor",
+    "AdversarialValidationComponent",
+    "InputError",
+    "Result",
+    "Reweighting",
+    "Settings",
+    "build_adversarial_check",
+    "build_adversarial_validation",
+    "reweight",
+    "validate",
+]
+
+# Loaded on first use: XGBoost and Dagster each take over a second to import.
+_HOMES = {
+    "build_reweighting": "pipeline.factories",
+    "require_matching_splits": "pipeline.guard",
+    "build_alert_sensor": "pipeline.sensor",
+    "AdversarialValidationComponent": "pipeline.component",
+    "Reweighting": "engine.weights",
+    "build_adversarial_check": "pipeline.factories",
+    "build_adversarial_validation": "pipeline.factories",
+    "reweight": "api",
+    "validate": "api",
+}
 
 
-def validate(a, b, **k):
-    return compare(Table(a, "train"), Table(b, "test"), Settings().updated(**k))
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__  # `dg list components` finds the component here

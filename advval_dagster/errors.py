@@ -1,4 +1,4 @@
-"""The one error that users meet."""
+"""The errors that users meet."""
 
 
 class InputError(ValueError):
@@ -12,3 +12,7 @@ class InputError(ValueError):
         if len(self.problems) == 1:
             return self.problems[0]
         return "\n- ".join([f"{len(self.problems)} problems to fix:", *self.problems])
+
+
+class ReadError(InputError):
+    """A file could not be reached. Unlike other problems, this one may pass if tried again."""

@@ -1,27 +1,42 @@
 """What a comparison found: frozen facts that round-trip through JSON."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from advval_dagster.errors import InputError
-from advval_dagster.settings import Settings
 
 FORMAT = 1
 
 Verdict = Literal["pass", "warn", "fail"]
+Cause = Literal[
+    "unit",
+    "offset",
+    "time",
+    "missing",
+    "placeholder",
+    "labels",
+    "precision",
+    "truncated",
+    "spread",
+    "relation",
+    "distribution",
+]
 
 
 class Facts(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 class Histogram(Facts):
-    """The share of each side's sampled rows in each bin."""
+    """Each side's share of rows: first between each two `edges`, then under each of `labels`."""
 
     axis: str
-    bins: tuple[str, ...]
+    edges: tuple[str, ...]
+    labels: tuple[str, ...]
     train: tuple[float, ...]
     test: tuple[float, ...]
 
@@ -38,6 +53,11 @@ class Culprit(Facts):
     """A column to blame. `auc_without` is the AUC without it and the culprits before it."""
 
     column: str
+    kind: Cause
+    explanation: str
+    remedy: str
+    defect: bool  # plainly a bug, which weights must not paper over
+    importance: float  # once the culprits before it, which may hide it, are gone
     auc_without: float
     histogram: Histogram
 
@@ -47,11 +67,71 @@ class SetAside(Facts):
     reason: str
 
 
-class Rows(Facts):
+class Waiver(Facts):
+    column: str
+    until: date
+    expired: bool
+
+
+class TypeChange(Facts):
+    column: str
+    train_type: str
+    test_type: str
+
+
+class TargetShift(Facts):
+    column: str
+    explanation: str
+
+
+class TargetLeak(Facts):
+    """`score` is held out: balanced accuracy for classes, R squared for a numeric target."""
+
+    column: str
+    score: float
+
+
+class NewGap(Facts):
+    """`value` is "missing", or the placeholder as it is written."""
+
+    column: str
+    value: str
+    train_share: float
+    test_share: float
+
+
+class SharedRows(Facts):
+    """The share of test rows that stand in train too, and what train's own duplicates explain."""
+
+    share: float
+    expected: float
+    excessive: bool
+
+
+class Groups(Facts):
+    """The entities in each sample, and the share of test's that stand anywhere in train."""
+
+    column: str
+    train: int
+    test: int
+    shared: float
+
+
+class Periods(Facts):
+    """What `time_column` showed."""
+
+    column: str
+    overlap: float  # the share of test rows that lie before the end of train
+    past_aucs: tuple[float, ...]  # of cuts inside the training period
+    moving_columns: tuple[str, ...]  # judged against their own past movement
+
+
+class RowCounts(Facts):
     train: int
     test: int
     train_sampled: int
     test_sampled: int
+    empty_skipped: int  # rows of a spreadsheet with nothing in any cell
 
 
 class Result(Facts):
@@ -62,13 +142,23 @@ class Result(Facts):
     threshold: float
     threshold_reason: str
     warn_threshold: float
-    rows: Rows
+    rows: RowCounts
     importances: tuple[Importance, ...]
     culprits: tuple[Culprit, ...]
     settled: bool  # False if the splits still differed when the search for culprits stopped
     set_aside: tuple[SetAside, ...]
+    waivers: tuple[Waiver, ...]
+    type_changes: tuple[TypeChange, ...]
+    target_shift: TargetShift | None
+    target_leaks: tuple[TargetLeak, ...]
+    target_not_scanned: str | None  # why the search for leaks could not run
+    new_gaps: tuple[NewGap, ...]
+    shared_rows: SharedRows
+    groups: Groups | None
+    recommended_group: str | None
+    periods: Periods | None
     probabilities: Histogram
-    settings: Settings
+    settings: dict[str, Any]
 
     def to_dict(self) -> dict[str, Any]:
         return {"format": FORMAT, **self.model_dump(mode="json")}
@@ -81,3 +171,32 @@ class Result(Facts):
                 f"{stored.get('format')!r}. Pass what to_dict() gave, or upgrade advval_dagster."
             )
         return cls.model_validate(stored)
+
+    def to_html(self) -> str:
+        """The report, as one page that needs no other file and no network."""
+        from advval_dagster.report.page import page
+
+        return page(self)
+
+    def _repr_html_(self) -> str:
+        from advval_dagster.report.page import fragment
+
+        return fragment(self)
+
+    def __str__(self) -> str:
+        from advval_dagster.report.words import summary
+
+        return summary(self)
+
+    __repr__ = __str__
+
+
+@dataclass(frozen=True)
+class WeightsSummary:
+    """How well weights make train resemble test."""
+
+    verdict: Verdict  # on `auc_after` and `effective_rows`
+    effective_rows: float
+    min_effective_rows: float
+    auc_after: float
+    result: Result  # of the comparison before weighting

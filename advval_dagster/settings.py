@@ -1,10 +1,21 @@
 """Every option, declared once."""
 
 from collections.abc import Iterator
+from datetime import date
 from difflib import get_close_matches
-from typing import Annotated, Any, Self
+from types import GenericAlias
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
 from advval_dagster.errors import InputError
 
@@ -14,6 +25,18 @@ DEFAULT_WARN_AUC = 0.55
 
 Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda given: (given,) if isinstance(given, str) else given)
+]
+
+
+def _name_or_estimator(given: Any, as_name: Any) -> Any:
+    scores = hasattr(given, "predict_proba") or hasattr(given, "decision_function")
+    return given if scores and hasattr(given, "get_params") else as_name(given)
+
+
+ClassifierName = Annotated[
+    Literal["xgboost", "random_forest"],
+    WrapValidator(_name_or_estimator),
+    PlainSerializer(lambda given: given if isinstance(given, str) else type(given).__name__),
 ]
 
 
@@ -28,12 +51,15 @@ class Settings(BaseModel):
     features: Names | None = Field(None, description="Compare only these columns.")
     ignore: Names = Field((), description="Columns to leave out. One side may lack them.")
     keep: Names = Field((), description="Columns to compare even if they look like IDs.")
+    accept: dict[str, date] = Field(
+        {}, description="Columns to waive, each with the last day (UTC) on which its waiver holds."
+    )
     max_auc: float | None = Field(
         None,
         ge=0.5,
         le=1,
         description=f"Fail above this AUC. Unset, it is {DEFAULT_MAX_AUC}, raised only where a "
-        "small sample lets chance reach that.",
+        "small sample lets chance reach that, or by `time_column`.",
     )
     warn_auc: float = Field(
         DEFAULT_WARN_AUC,
@@ -41,17 +67,32 @@ class Settings(BaseModel):
         le=1,
         description="Warn above this AUC, unless chance explains it.",
     )
+    group: str | None = Field(
+        None, description="The column that names each row's entity, if entities have several rows."
+    )
+    time_column: str | None = Field(
+        None, description="The column that a past/future split was cut on."
+    )
+    classifier: ClassifierName = Field(
+        "xgboost",
+        description='"xgboost", "random_forest" or, in Python, a scikit-learn classifier.',
+    )
     max_rows: int = Field(
-        10_000, ge=MIN_ROWS, description="The most rows to sample from each side."
+        10_000, ge=MIN_ROWS, le=1_000_000, description="The most rows to sample from each side."
     )
     seed: int = Field(0, ge=0, description="Seeds the sample, the folds and the permutations.")
     threads: int | None = Field(
-        None, ge=1, description="Threads to use. Unset, every core that the process may use."
+        None,
+        ge=1,
+        le=1024,
+        description="Threads to use. Unset, every core that the process may use.",
     )
 
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:
-        if both := sorted(set(self.keep) & {*self.ignore, self.target}):
+        if both := sorted(
+            set(self.keep) & {*self.ignore, self.target, self.group, self.time_column}
+        ):
             raise ValueError(f"{both} cannot be both kept and left out; name each in one setting")
         if self.warn_auc != DEFAULT_WARN_AUC and self.warn_auc > (self.max_auc or DEFAULT_MAX_AUC):
             raise ValueError("warn_auc is above the failing AUC; lower it or raise max_auc")
@@ -59,7 +100,7 @@ class Settings(BaseModel):
 
     def named_columns(self) -> Iterator[tuple[str, str]]:
         """Each column that a setting names, after that setting's name."""
-        for setting in ("target", "features", "ignore", "keep"):
+        for setting in ("target", "features", "ignore", "keep", "accept", "group", "time_column"):
             named = getattr(self, setting)
             for column in [named] if isinstance(named, str) else named or ():
                 yield setting, column
@@ -67,9 +108,31 @@ class Settings(BaseModel):
     def updated(self, **changes: Any) -> "Settings":
         """These settings with `changes` made; an `InputError` lists the bad ones."""
         try:
-            return Settings(**self.model_dump() | changes)
+            return Settings(**dict(self) | changes)
         except ValidationError as error:
             raise InputError(*map(_problem, error.errors())) from None
+
+
+class PlainField(NamedTuple):
+    type: Any
+    description: str
+
+
+def plain_fields() -> dict[str, PlainField]:
+    """Each setting in JSON's own types: what run config, YAML and flags are derived from."""
+    fields = Settings.model_json_schema()["properties"]
+    return {
+        name: PlainField(_plain_type(field), field["description"]) for name, field in fields.items()
+    }
+
+
+def _plain_type(field: dict[str, Any]) -> Any:
+    field = field.get("anyOf", [field])[0]
+    if field["type"] == "array":
+        return GenericAlias(list, _plain_type(field["items"]))
+    if field["type"] == "object":
+        return GenericAlias(dict, (str, _plain_type(field["additionalProperties"])))
+    return {"string": str, "number": float, "integer": int, "boolean": bool}[field["type"]]
 
 
 def _problem(error: Any) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from advval_dagster.engine.auc import Auc, combine, fold_auc
-from advval_dagster.engine.classifier import Trees
+from advval_dagster.engine.classifier import Classifier, FitClassifier
 from advval_dagster.engine.columns import Column
 from advval_dagster.engine.encoding import Codes, Feature
 from advval_dagster.engine.features import Encoding, FoldFeatures
@@ -19,13 +19,13 @@ from advval_dagster.engine.workers import Workers
 class FoldModel:
     """One fold's classifier, and its scores for the rows that it never saw."""
 
-    def __init__(self, trees: Trees, features: list[Feature], held: Rows) -> None:
-        self.trees, self.held, self._width = trees, held, len(features)
-        self.used = {place: features[place] for place in trees.used()}
+    def __init__(self, classifier: Classifier, features: list[Feature], held: Rows) -> None:
+        self.classifier, self.held, self._width = classifier, held, len(features)
+        self.used = {place: features[place] for place in classifier.used()}
         self.columns = list(dict.fromkeys(c for one in self.used.values() for c in one.columns))
         self.codes = {column: column.codes[held.positions] for column in self.columns}
         self.bins = self.encode(self.codes, len(held.positions))
-        self.scores = trees.log_odds(self.bins)
+        self.scores = classifier.log_odds(self.bins)
         self.auc = fold_auc(self.scores, held.is_test, held.units)
 
     def encode(self, codes: Codes, rows: int) -> np.ndarray:
@@ -43,10 +43,18 @@ class Fit:
 
 
 class Adversary:
-    def __init__(self, sample: Sample, seed: int, workers: Workers) -> None:
+    def __init__(
+        self,
+        sample: Sample,
+        fit_classifier: FitClassifier,
+        seed: int,
+        workers: Workers,
+        folds: int | None = None,
+    ) -> None:
         self.sample, self.seed, self.workers = sample, seed, workers
+        self._fit_classifier = fit_classifier
         rng = np.random.default_rng(seed)
-        self._folds = deal_folds(sample, rng)
+        self._folds = deal_folds(sample, rng, folds)
         self.encoding = Encoding(sample, rng)
         self._features = workers.map(lambda fold: FoldFeatures(self.encoding, fold[0]), self._folds)
 
@@ -59,8 +67,10 @@ class Adversary:
             fitting, held = self._folds[fold]
             features = self._features[fold].of(columns)
             bins = np.array(list(features.values())).T
-            trees = Trees(bins, fitting.is_test, self.encoding.rows_per_unit, threads)
-            return FoldModel(trees, list(features), held)
+            classifier = self._fit_classifier(
+                bins, fitting.is_test, self.encoding.rows_per_unit, threads
+            )
+            return FoldModel(classifier, list(features), held)
 
         models = self.workers.map(fit_fold, range(len(self._folds)))
         return Fit(

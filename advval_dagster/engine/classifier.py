@@ -1,6 +1,8 @@
 """Boosted trees that tell train rows from test rows."""
 
+from collections.abc import Callable
 from functools import lru_cache
+from typing import Protocol
 
 import numpy as np
 import xgboost as xgb
@@ -13,6 +15,18 @@ DEPTH = 4
 SEPARATED = 0.7
 
 
+class Classifier(Protocol):
+    def used(self) -> list[int]:
+        """The features that can change a score."""
+
+    def log_odds(self, bins: np.ndarray) -> np.ndarray:
+        """That each row is from test, had the sides been equally large."""
+
+
+# From the bins, each row's side, the rows per independent unit and a thread count.
+FitClassifier = Callable[[np.ndarray, np.ndarray, float, int], Classifier]
+
+
 class Trees:
     """Fitted on a matrix of bins, a row for each row.
 
@@ -21,13 +35,26 @@ class Trees:
     """
 
     def __init__(
-        self, bins: np.ndarray, is_test: np.ndarray, rows_per_unit: float, threads: int
+        self,
+        bins: np.ndarray,
+        is_test: np.ndarray,
+        rows_per_unit: float,
+        threads: int,
+        start: np.ndarray | None = None,
     ) -> None:
-        rows, width = bins.shape
+        width = bins.shape[1]
         share = float(is_test.mean())
         self._prior = np.log(share / (1 - share))
         chance_gain = rows_per_unit * (2 * np.log(width) + 1)
-        data = xgb.QuantileDMatrix(bins, is_test, ref=_cuts(width), max_bin=BINS, nthread=threads)
+        margins = np.full(len(bins), self._prior) + (0 if start is None else start)
+        data = xgb.QuantileDMatrix(
+            bins,
+            is_test,
+            base_margin=None if start is None else margins,
+            ref=_cuts(width),
+            max_bin=BINS,
+            nthread=threads,
+        )
         self._booster = xgb.Booster(
             {
                 "objective": "binary:logistic",
@@ -44,25 +71,34 @@ class Trees:
             },
             [data],
         )
-        deviance = start = -2 * rows * (share * np.log(share) + (1 - share) * np.log(1 - share))
-        sign = np.where(is_test, -1, 1).astype(np.float32)
+        deviance = first = _deviance(margins, is_test)
         for round_ in range(MAX_ROUNDS):
             self._booster.update(data, round_)
             margins = self._booster.predict(data, output_margin=True)
-            before, deviance = deviance, 2 * np.log1p(np.exp(sign * margins)).sum(dtype=float)
-            if (
-                before - deviance < 3 * chance_gain + 0.003 * start
-                or deviance < (1 - SEPARATED) * start
-            ):
+            before, deviance = deviance, _deviance(margins, is_test)
+            if before - deviance < 3 * chance_gain + 0.003 * first:
+                break
+            if deviance < (1 - SEPARATED) * first:
                 break
 
     def used(self) -> list[int]:
-        """The features that some tree splits on."""
         return sorted(int(name[1:]) for name in self._booster.get_score())
 
     def log_odds(self, bins: np.ndarray) -> np.ndarray:
-        """That each row is from test, had the sides been equally large."""
-        return self._booster.inplace_predict(bins, predict_type="margin") - self._prior
+        return self.corrected(bins, None)
+
+    def corrected(self, bins: np.ndarray, start: np.ndarray | None) -> np.ndarray:
+        """The log odds, where the trees were fitted to correct another model's."""
+        margins = None if start is None else start + self._prior
+        return (
+            self._booster.inplace_predict(bins, predict_type="margin", base_margin=margins)
+            - self._prior
+        )
+
+
+def _deviance(margins: np.ndarray, is_test: np.ndarray) -> float:
+    wrong = np.minimum(np.where(is_test, -margins, margins), 50)
+    return 2 * float(np.log1p(np.exp(wrong)).sum(dtype=float))
 
 
 @lru_cache(maxsize=16)

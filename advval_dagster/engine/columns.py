@@ -1,6 +1,6 @@
 """Read one column of both samples, whatever its types, into a single form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +8,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from advval_dagster.engine.parsing import AmbiguousDatesError, Kind, parse, seconds
+from advval_dagster.engine.parsing import (
+    BLANK,
+    OTHER_DATE,
+    AmbiguousDatesError,
+    Kind,
+    matches,
+    parse,
+    parse_as,
+    seconds,
+    spread,
+)
 from advval_dagster.errors import InputError
+from advval_dagster.tables.limits import MAX_ROW_BYTES
 
 GAP = 0
 NO_LABELS = pa.array([], pa.large_string())
@@ -33,7 +44,24 @@ class Column:
     kind: Kind
     codes: np.ndarray
     numbers: np.ndarray  # ascending; dates and durations in seconds
-    labels: pa.Array  # ascending
+    labels: pa.Array = field(default_factory=lambda: NO_LABELS)  # ascending
+    narrowed: bool = False
+    spellings: pa.Array = field(
+        default_factory=lambda: NO_LABELS
+    )  # of dates, to read more rows the same way
+
+    @classmethod
+    def of_values(cls, name: str, kind: Kind, values: np.ndarray) -> "Column":
+        present = ~np.isnan(values)
+        known = values if present.all() else values[present]
+        narrowed = kind == "number" and _float32_resolves(known)
+        numbers, places = np.unique(narrow(known) if narrowed else known, return_inverse=True)
+        codes = np.zeros(len(values), np.intp)
+        codes[present] = places + 1
+        return cls(name, kind, codes, numbers, narrowed=narrowed)
+
+    def take(self, rows: np.ndarray) -> "Column":
+        return replace(self, codes=self.codes[rows])
 
     @property
     def levels(self) -> int:
@@ -59,22 +87,22 @@ class Column:
 
 def read_column(name: str, *sides: pd.Series) -> Column:
     """Decide once, for all sides, what the column holds, so that types alone never differ."""
-    sides = tuple(map(_unwrapped, sides))
+    sides = tuple(map(unwrapped, sides))
     filled = [side for side in sides if side.dtype.kind in "fiu" or side.notna().any()]
     dtypes = {side.dtype.kind for side in filled}
     kinds = {KIND_OF_DTYPE.get(dtype) for dtype in (dtypes - {"b"} or dtypes)}
     if len(kinds) == 1 and (kind := kinds.pop()) and not ("b" in dtypes and kind != "number"):
-        values = np.concatenate([_typed_values(side) for side in sides])
+        values = np.concatenate([typed_values(side) for side in sides])
         if not _loses_digits(sides, values):
-            return Column(name, kind, *_ranked(values, kind), NO_LABELS)
+            return Column.of_values(name, kind, values)
     return _read_text(name, sides)
 
 
-def _unwrapped(series: pd.Series) -> pd.Series:
+def unwrapped(series: pd.Series) -> pd.Series:
     """The series in the plainest type that holds its values."""
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        categories = _unwrapped(dtype.categories.to_series()).convert_dtypes()
+        categories = unwrapped(dtype.categories.to_series()).convert_dtypes()
         return pd.Series(categories.array.take(series.cat.codes.to_numpy(), allow_fill=True))
     if isinstance(dtype, pd.PeriodDtype):
         return series.dt.to_timestamp()
@@ -85,7 +113,7 @@ def _unwrapped(series: pd.Series) -> pd.Series:
     return series
 
 
-def _typed_values(series: pd.Series) -> np.ndarray:
+def typed_values(series: pd.Series) -> np.ndarray:
     if series.dtype.kind in "Mm":
         return seconds(series)
     if series.dtype.kind in "biuf":
@@ -100,56 +128,80 @@ def _loses_digits(sides: tuple[pd.Series, ...], values: np.ndarray) -> bool:
     return len(pd.unique(values)) < 0.9 * max(side.nunique() for side in sides)
 
 
-def _ranked(values: np.ndarray, kind: Kind) -> tuple[np.ndarray, np.ndarray]:
-    """The code of each value, and the distinct values."""
-    present = ~np.isnan(values)
-    known = values if present.all() else values[present]
-    numbers, places = np.unique(
-        _narrowed(known) if kind == "number" else known, return_inverse=True
-    )
-    codes = np.zeros(len(values), np.intp)
-    codes[present] = places + 1
-    return codes, numbers
-
-
-def _narrowed(values: np.ndarray) -> np.ndarray:
-    """Drop the digits past float32's where they are noise: 0.23 is 0.23 however it was stored."""
-    size = np.abs(values)
-    narrowable = (size < 2**20) & (size > 1e-30)
-    probe = np.unique(values[narrowable][:: 1 + len(values) // 200])
-    if len(probe) > 4:
-        low, middle, high = probe[np.array([1, 2, 3]) * len(probe) // 4]
-        if high - low < 1e-4 * abs(middle):  # the signal is in the last digits
-            return values
+def narrow(values: np.ndarray) -> np.ndarray:
+    """Drop the digits past float32's: 0.23 is 0.23 however it was stored."""
+    narrowable = _narrowable(values)
     return np.where(narrowable, np.where(narrowable, values, 0).astype(np.float32), values)
 
 
+def _narrowable(values: np.ndarray) -> np.ndarray:
+    size = np.abs(values)
+    return (size < 2**20) & (size > 1e-30)
+
+
+def _float32_resolves(values: np.ndarray) -> bool:
+    """False where the signal is in the last digits."""
+    probe = values[:: 1 + len(values) // 200]
+    probe = np.unique(probe[_narrowable(probe)])
+    if len(probe) <= 4:
+        return True
+    low, middle, high = probe[np.array([1, 2, 3]) * len(probe) // 4]
+    return bool(high - low >= 1e-4 * abs(middle))
+
+
 def _read_text(name: str, sides: tuple[pd.Series, ...]) -> Column:
-    encoded = pa.concat_arrays([_texts(side) for side in sides]).dictionary_encode()
+    spelled = [as_text(side) for side in sides]
+    encoded = pa.concat_arrays(spelled).dictionary_encode()
     texts = encoded.dictionary
+    if len(texts) and pc.max(pc.binary_length(texts)).as_py() > MAX_ROW_BYTES:
+        raise InputError(
+            f"{name!r} has a cell over the limit of {MAX_ROW_BYTES // 2**20} MB. Leave it out with ignore=."
+        )
     try:
-        kind, values = parse(texts) if len(texts) else ("label", np.empty(0))
+        kind, values = parse(texts)
     except AmbiguousDatesError:
         raise InputError(
             f"{name!r} spells dates in several ways, and some could be day-first or month-first. "
             "Convert it with pd.to_datetime(..., format=...)."
         ) from None
-    if kind == "number" and (abs(values) > 2**53).any() and len(set(values)) < 0.9 * len(values):
-        kind, values = "label", np.full(len(values), np.nan)
-    codes, numbers = _ranked(values, kind)
-    is_label = np.isnan(values)
+    if (
+        kind == "date"
+        and matches(spread(texts, 200), OTHER_DATE).any()
+        and (column := _read_dates_apart(name, spelled))
+    ):
+        return column
+    distinct = Column.of_values(name, kind, values)
+    places = np.flatnonzero(np.isnan(values))
     if kind != "label":  # among numbers and dates, a blank is a gap
-        is_label &= ~pc.match_substring_regex(texts, r"^\s*(nan|NaT|None|<NA>)?\s*$").to_numpy(
-            zero_copy_only=False
-        )
-    places = np.flatnonzero(is_label)
+        places = places[~matches(texts.take(places), BLANK)]
     places = places[pc.array_sort_indices(texts.take(places)).to_numpy()]
-    codes[places] = 1 + len(numbers) + np.arange(len(places))
-    rows = encoded.indices.fill_null(len(texts)).to_numpy()
-    return Column(name, kind, np.append(codes, GAP)[rows], numbers, texts.take(places))
+    codes = np.append(distinct.codes, GAP)
+    codes[places] = 1 + len(distinct.numbers) + np.arange(len(places))
+    return replace(
+        distinct,
+        codes=codes[encoded.indices.fill_null(len(texts)).to_numpy()],
+        labels=texts.take(places),
+        spellings=spread(texts, 200) if kind == "date" else NO_LABELS,
+    )
 
 
-def _texts(series: pd.Series) -> pa.Array:
+def _read_dates_apart(name: str, sides: list[pa.Array]) -> Column | None:
+    """One side may put the day first and the other the month. None unless each is clear alone."""
+    values = []
+    for side in sides:
+        encoded = side.dictionary_encode()
+        try:
+            dates = parse_as("date", encoded.dictionary)
+        except AmbiguousDatesError:
+            return None
+        if not matches(encoded.dictionary.filter(np.isnan(dates)), BLANK).all():
+            return None
+        values.append(np.append(dates, np.nan)[encoded.indices.fill_null(len(dates)).to_numpy()])
+    column = Column.of_values(name, "date", np.concatenate(values))
+    return replace(column, spellings=spread(sides[0].drop_null().unique(), 200))
+
+
+def as_text(series: pd.Series) -> pa.Array:
     if pd.api.types.infer_dtype(series) == "string":
         try:
             texts = pa.array(series, pa.large_string(), from_pandas=True)

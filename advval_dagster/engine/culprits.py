@@ -21,7 +21,9 @@ PLAIN_DISTANCE = 0.3
 @dataclass(frozen=True)
 class Removal:
     column: Column
+    importance: float
     auc_without: Auc
+    partner: Column | None  # the column whose relation to it changed most
 
 
 def remove_culprits(
@@ -29,11 +31,14 @@ def remove_culprits(
 ) -> list[Removal]:
     removals: list[Removal] = []
     while thresholds.verdict(fit.auc) != "pass" and len(removals) < HARD_LIMIT:
-        worst = _worst(adversary, importances(adversary, fit) if removals else ranking)
+        ranking = importances(adversary, fit) if removals else ranking
+        worst = _worst(adversary, ranking)
         if len(removals) >= USUAL_LIMIT and own_distance(adversary, worst) < PLAIN_DISTANCE:
             break
         fit = adversary.fit([column for column in fit.columns if column is not worst])
-        removals.append(Removal(worst, fit.auc))
+        removals.append(
+            Removal(worst, ranking[worst].importance, fit.auc, _partner(worst, ranking))
+        )
     return removals
 
 
@@ -47,6 +52,11 @@ def _worst(adversary: Adversary, ranking: dict[Column, Importance]) -> Column:
         return rivals[0]
     relations = adversary.relation_changes(list(ranking))
     return max(rivals, key=lambda column: (own_distance(adversary, column), relations[column]))
+
+
+def _partner(worst: Column, ranking: dict[Column, Importance]) -> Column | None:
+    others = (column for column, found in ranking.items() if found.importance > 3 * found.error)
+    return next((column for column in others if column is not worst), None)
 
 
 def own_distance(adversary: Adversary, column: Column) -> float:

@@ -12,6 +12,9 @@ from advval_dagster.engine.columns import Column
 
 BINS = 64
 DAY = 86_400
+TIME_STEPS = (DAY, 3600, 60, 1)
+PRECISION = "precision"
+BYTE_CLASSES = {"capitals": b"AZ", "digits": b"09", "spaces": b"\0 ", "non-ASCII": b"\x80\xff"}
 # With fewer labels than this, the labels themselves say all that their shapes would.
 FEW_LABELS = 16
 
@@ -42,20 +45,21 @@ class View:
 def views(column: Column) -> list[View]:
     """The column's order, then each other aspect that varies."""
     found = [View((column,), _quantile_bins(column.counts))]
-    for aspect in _aspects(column):
-        if len(aspect) and aspect.min() < aspect.max():
-            places = np.unique(
-                column.by_level(*_spread_over(column, aspect), -1e9), return_inverse=True
-            )[1]
-            counts = np.bincount(places, column.counts)
-            found.append(View((column,), _quantile_bins(counts)[places]))
+    for aspect in aspects(column).values():
+        places = np.unique(np.nan_to_num(aspect, nan=-1e9), return_inverse=True)[1]
+        found.append(View((column,), _quantile_bins(np.bincount(places, column.counts))[places]))
     return found
 
 
-def _spread_over(
-    column: Column, aspect: np.ndarray
-) -> tuple[np.ndarray | float, np.ndarray | float]:
-    return (-1e9, aspect) if column.kind == "label" else (aspect, -1e9)
+def aspects(column: Column) -> dict[str, np.ndarray]:
+    """What else varies about the column's values, by name: a number or NaN for each level."""
+    return {
+        name: column.by_level(np.nan, aspect, np.nan)
+        if column.kind == "label"
+        else column.by_level(aspect, np.nan, np.nan)
+        for name, aspect in _aspects(column)
+        if len(aspect) and aspect.min() < aspect.max()
+    }
 
 
 def _quantile_bins(counts: np.ndarray) -> np.ndarray:
@@ -66,16 +70,14 @@ def _quantile_bins(counts: np.ndarray) -> np.ndarray:
     return bins
 
 
-def _aspects(column: Column) -> Iterator[np.ndarray]:
+def _aspects(column: Column) -> Iterator[tuple[str, np.ndarray]]:
     if column.kind == "number":
-        yield decimals(column.numbers)
+        yield PRECISION, decimals(column.numbers)
     elif column.kind != "label":
-        yield sum(column.numbers % step != 0 for step in (DAY, 3600, 60, 1)) + np.zeros(
-            len(column.numbers)
-        )
+        yield PRECISION, np.sum([column.numbers % step != 0 for step in TIME_STEPS], axis=0)
         if column.kind == "date":
-            yield column.numbers % DAY
-            yield (column.numbers // DAY + 3) % 7
+            yield "hour of the day", column.numbers % DAY / 3600
+            yield "day of the week", (column.numbers // DAY + 3) % 7 + 1
     elif len(column.labels) > FEW_LABELS:
         yield from _text_shapes(column.labels)
 
@@ -100,15 +102,14 @@ def decimals(numbers: np.ndarray) -> np.ndarray:
     return places
 
 
-def _text_shapes(labels: pa.Array) -> Iterator[np.ndarray]:
-    """Each label's length, and its shares of capitals, digits, spaces and non-ASCII bytes."""
-    yield pc.utf8_length(labels).to_numpy()
+def _text_shapes(labels: pa.Array) -> Iterator[tuple[str, np.ndarray]]:
+    yield "length", pc.utf8_length(labels).to_numpy()
     _, offsets, content = labels.buffers()
     ends = np.frombuffer(offsets, np.int64)[labels.offset :][: len(labels) + 1]
     # reduceat needs a byte at every start, an empty last label's too.
     text = np.append(np.frombuffer(content, np.uint8)[: ends[-1]], np.uint8(ord("a")))
     sizes = np.diff(ends)
-    for low, high in (b"AZ", b"09", b"\0 ", b"\x80\xff"):
+    for name, (low, high) in BYTE_CLASSES.items():
         if (among := (text >= low) & (text <= high)).any():
             counts = np.add.reduceat(among, ends[:-1], dtype=np.int32)
-            yield np.where(sizes, counts / np.maximum(sizes, 1), 0)
+            yield f"share of {name}", np.where(sizes, counts / np.maximum(sizes, 1), 0)

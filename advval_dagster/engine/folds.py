@@ -21,9 +21,11 @@ class Rows:
     inner_fold: np.ndarray
 
 
-def deal_folds(sample: Sample, rng: np.random.Generator) -> list[tuple[Rows, Rows]]:
+def deal_folds(
+    sample: Sample, rng: np.random.Generator, count: int | None = None
+) -> list[tuple[Rows, Rows]]:
     """The rows to fit on and the rows held out, for each fold."""
-    count = 2 if min(sample.effective_rows) >= ENOUGH_TO_HALVE else 4
+    count = count or (2 if min(sample.effective_rows) >= ENOUGH_TO_HALVE else 4)
     sizes = np.bincount(sample.units)
     test_rows = np.bincount(sample.units, sample.is_test)
     sides = (test_rows > 0).astype(np.int8) + (test_rows == sizes)

@@ -1,8 +1,107 @@
+"""The counts behind the pictures."""
+
+import numpy as np
+from scipy.special import expit
+
+from advval_dagster.engine.adversary import Fit
+from advval_dagster.engine.columns import GAP
+from advval_dagster.engine.encoding import PRECISION
+from advval_dagster.engine.figures import COMMON, amount, level_name
+from advval_dagster.engine.marginals import Marginals
+from advval_dagster.engine.parsing import Kind
 from advval_dagster.result import Histogram
 
+BARS = 24
+MAX_LABELS = 10
+TIME_PRECISIONS = ("days", "hours", "minutes", "seconds", "finer")
 
-def column_histogram(*a):
-    return Histogram(axis="", bins=(), train=(), test=())
+
+def probability_histogram(fit: Fit) -> Histogram:
+    # An odd number of bins keeps 0.5, where clean splits pile up, off an edge.
+    edges = np.linspace(0, 1, 26)
+    scores = expit(np.concatenate([fold.scores for fold in fit.folds]))
+    is_test = np.concatenate([fold.held.is_test for fold in fit.folds])
+    counts = np.array([np.histogram(scores[is_test == side], edges)[0] for side in (False, True)])
+    return _histogram('predicted probability of "test"', [f"{e:.2g}" for e in edges], [], counts)
 
 
-probability_histogram = column_histogram
+def column_histogram(sides: Marginals) -> Histogram:
+    """The column's values, or another aspect of them where that shows the difference better."""
+    column = sides.column
+    common = np.count_nonzero(column.counts >= COMMON)
+    shown = sides.order_distance()
+    if column.kind == "label":
+        shown = np.abs(np.diff(sides.shares, axis=0))[0, column.counts >= COMMON].sum() / 2
+    distances = sides.aspect_distances()
+    aspect = max(distances, key=distances.__getitem__, default=None)
+    if aspect and (
+        distances[aspect] > max(2 * shown, sides.tolerance)
+        or (column.kind == "label" and not common)
+    ):
+        if aspect == PRECISION:
+            return _by_precision(sides)
+        return _by_range(sides, sides.aspects[aspect], aspect, "number")
+    if column.kind == "label" or len(column.numbers) <= min(common, MAX_LABELS):
+        return _by_level(sides)
+    values = column.by_level(column.numbers, np.nan, np.nan)
+    return _by_range(sides, values, "value", column.kind)
+
+
+def _by_level(sides: Marginals) -> Histogram:
+    showable = np.flatnonzero(sides.column.counts >= COMMON)
+    tallest = np.argsort(-sides.shares[:, showable].max(axis=0), kind="stable")
+    levels = np.sort(showable[tallest[:MAX_LABELS]])
+    bars = {str(level_name(sides.column, level)): sides.counts[:, level] for level in levels}
+    return _with_rest(sides, "value", [], np.empty((2, 0)), bars)
+
+
+def _by_precision(sides: Marginals) -> Histogram:
+    places = sides.aspects[PRECISION]
+    distinct = np.unique(places[~np.isnan(places)]).astype(int)
+    axis, names = "exact to", [TIME_PRECISIONS[min(abs(place), 4)] for place in distinct]
+    if sides.column.kind == "number":
+        names = [f"{10.0**-place:g}" for place in distinct[:-1]] + ["finer"]
+    bars = {
+        name: sides.counts[:, places == place].sum(axis=1)
+        for name, place in zip(names, distinct, strict=True)
+    }
+    return _with_rest(sides, axis, [], np.empty((2, 0)), bars)
+
+
+def _by_range(sides: Marginals, values: np.ndarray, axis: str, kind: Kind) -> Histogram:
+    both = [side for side in sides.values(values) if len(side)]
+    if not both:
+        return _by_level(sides)
+    ends = np.array([np.quantile(side, [0.01, 0.99], method="nearest") for side in both])
+    low, high = ends.min(), ends.max()
+    finite = np.isfinite(values)
+    if kind != "date" and low > 0 and high / 20 > min(side[len(side) // 2] for side in both):
+        edges, axis = np.geomspace(low, high, BARS + 1), f"{axis} (log scale)"
+    elif kind == "number" and high / 2 - low / 2 < 1e4 and not (values[finite] % 1).any():
+        step = (high - low) // BARS + 1  # whole numbers in uneven bins would show false spikes
+        edges = low + step * np.arange((high - low) // step + 2)
+    else:
+        edges = low * np.linspace(1, 0, BARS + 1) + high * np.linspace(0, 1, BARS + 1)
+    bins = np.searchsorted(edges[1:-1], values[finite], "right")
+    counts = np.array([np.bincount(bins, side[finite], len(edges) - 1) for side in sides.counts])
+    names = [
+        amount(edge, kind, edges[1] - edges[0] if edge == edges[0] or "log" not in axis else 0)
+        for edge in edges
+    ]
+    return _with_rest(sides, axis, names, counts, {})
+
+
+def _with_rest(
+    sides: Marginals, axis: str, edges: list[str], ranged: np.ndarray, bars: dict[str, np.ndarray]
+) -> Histogram:
+    """Adds bars for the gaps and for whatever else is not shown yet."""
+    bars = {name: counts for name, counts in bars.items() if name != "missing"}
+    bars["missing"] = sides.counts[:, GAP]
+    bars["other"] = sides.counts.sum(axis=1) - ranged.sum(axis=1) - sum(bars.values())
+    bars = {name: counts for name, counts in bars.items() if counts.any()}
+    return _histogram(axis, edges, list(bars), np.column_stack([ranged, *bars.values()]))
+
+
+def _histogram(axis: str, edges: list[str], labels: list[str], counts: np.ndarray) -> Histogram:
+    train, test = np.round(counts / counts.sum(axis=1, keepdims=True), 4).tolist()
+    return Histogram(axis=axis, edges=tuple(edges), labels=tuple(labels), train=train, test=test)

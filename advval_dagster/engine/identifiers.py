@@ -3,11 +3,11 @@
 import re
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from advval_dagster.engine.columns import GAP, Column
+from advval_dagster.engine.parsing import as_dates
 
 UNIQUE_SHARE = 0.95
 ID_WORDS = {"id", "uid", "uuid", "guid", "key", "pk", "idx", "rowid", "rownames", "unnamed", "hash"}
@@ -41,14 +41,16 @@ def is_identifier(column: Column, records: tuple[np.ndarray, ...], rows: tuple[i
     ):
         return False
     words = _words(column.name)
-    if words and (words[-1] in ID_WORDS or words[0] in ID_WORDS - {"key"}):
+    if has_id_name(column):
         return _is_token(column)
     if TIME_WORDS.intersection(words):
         return False
     if column.kind == "label":
         named = bool(words) and words[-1] in WEAK_ID_WORDS
         return _is_token(column) if named else _is_coded_text(column.labels)
-    if len(column.labels) or not np.isfinite(column.numbers).all() or _is_time(column.numbers):
+    if len(column.labels) or not np.isfinite(column.numbers).all():
+        return False
+    if as_dates(column.numbers) is not None:
         return False
     if words and words[-1] in WEAK_ID_WORDS - {"index"}:
         return True
@@ -56,6 +58,11 @@ def is_identifier(column: Column, records: tuple[np.ndarray, ...], rows: tuple[i
         _is_serial(column.numbers[once - 1], len(codes) - len(once), size)
         for once, codes, size in zip(distinct, sides, rows, strict=True)
     )
+
+
+def has_id_name(column: Column) -> bool:
+    words = _words(column.name)
+    return bool(words) and (words[-1] in ID_WORDS or words[0] in ID_WORDS - {"key", "hash"})
 
 
 def _words(name: str) -> list[str]:
@@ -78,16 +85,6 @@ def _is_coded_text(labels: pa.Array) -> bool:
 
 def _share(texts: pa.Array, pattern: str) -> float:
     return pc.mean(pc.match_substring_regex(texts, pattern)).as_py()
-
-
-def _is_time(numbers: np.ndarray) -> bool:
-    """Whether they read as seconds since 1970, from 2001 to 2039, or as YYYYMMDD."""
-    if numbers[0] > 1.001e9 and numbers[-1] < 2.2e9:
-        return True
-    if numbers[0] < 1900_01_01 or numbers[-1] > 2100_01_01:
-        return False
-    days = pd.to_datetime(numbers.astype(int).astype(str), format="%Y%m%d", errors="coerce")
-    return bool(days.notna().all())
 
 
 def _is_serial(numbers: np.ndarray, repeats: int, rows: int) -> bool:

@@ -13,7 +13,7 @@ MAX_REPEATS = 8
 
 
 def importances(adversary: Adversary, fit: Fit) -> dict[Column, Importance]:
-    """Every column's, largest first. A column that no tree uses has none, and costs nothing."""
+    """Every column's, largest first. A column that no classifier uses has none, and costs nothing."""
     seeds = np.random.default_rng(adversary.seed).spawn(len(fit.folds))
     folds = adversary.workers.map(lambda job: _falls(*job), zip(fit.folds, seeds, strict=True))
     found = {}
@@ -48,7 +48,7 @@ def _falls(model: FoldModel, rng: np.random.Generator) -> dict[Column, tuple[flo
         for place, feature in model.used.items():
             if column in feature.columns:
                 bins[:, place] = feature.bins(shuffled)
-        after = placements(model.trees.log_odds(bins), repeated_is_test)
+        after = placements(model.classifier.log_odds(bins), repeated_is_test)
         lost = before - after.reshape(repeats, -1).mean(axis=0)
         fall = float(lost[is_test].mean())
         falls[column] = fall, variance(lost - fall, is_test, units)

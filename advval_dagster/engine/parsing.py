@@ -16,6 +16,7 @@ Kind = Literal["number", "date", "duration", "label"]
 # Of distinct values. The rest, such as "n/a" among prices, stay labels of their own.
 READABLE_SHARE = 0.8
 
+BLANK = r"^\s*(?i:nan|nat|none|null|na|n/a|#n/a|<na>)?\s*$"
 NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|inf)$"
 ISO_DATE = r"^\d{4}-\d\d(-\d\d([T ]\d.*)?)?$"
 MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -35,13 +36,25 @@ class AmbiguousDatesError(Exception):
 
 def parse(texts: pa.Array) -> tuple[Kind, np.ndarray]:
     """What these distinct texts are, and the number or seconds of each: NaN if it has none."""
-    probe = _spread(texts, 100)
-    for kind, pattern, read in PARSERS:
-        if _matches(pc.utf8_trim_whitespace(probe), pattern).mean() >= READABLE_SHARE / 2:
-            values = read(pc.utf8_trim_whitespace(texts))
-            if np.mean(~np.isnan(values)) >= READABLE_SHARE:
+    probe = pc.utf8_trim_whitespace(spread(texts, 100))
+    for kind, (pattern, _) in PARSERS.items():
+        if len(probe) and matches(probe, pattern).mean() >= READABLE_SHARE / 2:
+            values = parse_as(kind, texts)
+            if np.mean(~np.isnan(values)) >= READABLE_SHARE and not _are_codes(kind, texts, values):
                 return kind, values
     return "label", np.full(len(texts), np.nan)
+
+
+def parse_as(kind: Kind, texts: pa.Array) -> np.ndarray:
+    return PARSERS[kind][1](pc.utf8_trim_whitespace(texts))
+
+
+def _are_codes(kind: Kind, texts: pa.Array, values: np.ndarray) -> bool:
+    """Whether numbers would lose something: 007 is not 7, and float64 merges long serials."""
+    if kind != "number":
+        return False
+    merged = (abs(values) > 2**53).any() and len(np.unique(values)) < 0.9 * len(values)
+    return bool(merged or matches(texts, r"^\s*0\d+\s*$").any())
 
 
 def seconds(times: pd.Series | pd.Index) -> np.ndarray:
@@ -56,9 +69,18 @@ def seconds(times: pd.Series | pd.Index) -> np.ndarray:
     return np.where(np.isnat(ticks), np.nan, ticks.view(np.int64) / 1e6)
 
 
+def as_dates(numbers: np.ndarray) -> np.ndarray | None:
+    """These ascending numbers in seconds, if they read as YYYYMMDD or as Unix time (2001-2039)."""
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if numbers[0] > 1.001e9 * per_second and numbers[-1] < 2.2e9 * per_second:
+            return numbers / per_second
+    if numbers[0] < 1900_01_01 or numbers[-1] > 2100_01_01:
+        return None
+    days = _dates_as(pa.array(numbers.astype(int).astype(str)), "%Y%m%d")
+    return None if np.isnan(days).any() else days
+
+
 def _numbers(texts: pa.Array) -> np.ndarray:
-    if _matches(texts, r"^0\d+$").any():  # a leading zero marks a code: 007 is not 7
-        return np.full(len(texts), np.nan)
     readable = pc.if_else(pc.match_substring_regex(texts, NUMBER), texts, None)
     return readable.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
@@ -70,10 +92,10 @@ def _durations(texts: pa.Array) -> np.ndarray:
 
 def _dates(texts: pa.Array) -> np.ndarray:
     values = np.full(len(texts), np.nan)
-    iso = _matches(texts, ISO_DATE)
+    iso = matches(texts, ISO_DATE)
     values[iso] = _dates_as(texts.filter(iso), "ISO8601")
     unread = np.flatnonzero(~iso)
-    unread = unread[_matches(texts.take(unread), OTHER_DATE)]
+    unread = unread[matches(texts.take(unread), OTHER_DATE)]
     readings = [_dates_as(texts.take(unread), layout) for layout in _layouts(texts.take(unread))]
     # The layout that reads most goes first, so one 31/01 settles what 02/01 means.
     while readings and (pending := np.isnan(values[unread])).any():
@@ -99,7 +121,7 @@ def _dates_as(texts: pa.Array, layout: str) -> np.ndarray:
 
 def _layouts(texts: pa.Array) -> list[str]:
     layouts = set()
-    for text in _spread(texts, 16).to_pylist():
+    for text in spread(texts, 16).to_pylist():
         # pandas guesses only four-digit years.
         widened, short_year = re.subn(r"^(\d\d?[-/.]\w+[-/.])(\d\d)\b", r"\g<1>20\2", text)
         for day_first in (False, True):
@@ -110,16 +132,16 @@ def _layouts(texts: pa.Array) -> list[str]:
     return sorted(layouts)
 
 
-def _spread(texts: pa.Array, count: int) -> pa.Array:
+def spread(texts: pa.Array, count: int) -> pa.Array:
     return texts.take(np.linspace(0, len(texts) - 1, min(count, len(texts)), dtype=int))
 
 
-def _matches(texts: pa.Array, pattern: str) -> np.ndarray:
+def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
 
 
-PARSERS: list[tuple[Kind, str, Callable[[pa.Array], np.ndarray]]] = [
-    ("number", NUMBER, _numbers),
-    ("date", f"{ISO_DATE}|{OTHER_DATE}", _dates),
-    ("duration", DURATION, _durations),
-]
+PARSERS: dict[Kind, tuple[str, Callable[[pa.Array], np.ndarray]]] = {
+    "number": (NUMBER, _numbers),
+    "date": (f"{ISO_DATE}|{OTHER_DATE}", _dates),
+    "duration": (DURATION, _durations),
+}

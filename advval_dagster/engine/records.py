@@ -1,10 +1,10 @@
 """Tell copies of one record from separate observations that happen to be alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from advval_dagster.engine.columns import Column
+from advval_dagster.engine.columns import GAP, Column
 from advval_dagster.settings import MIN_ROWS
 
 # Identical rows are a coincidence if independent columns would give the row this often.
@@ -17,12 +17,24 @@ def row_patterns(columns: Sequence[Column]) -> np.ndarray:
     rows = len(columns[0].codes)
     if any(column.levels > rows for column in columns):
         return np.arange(rows)
-    hashes = np.zeros(rows, np.uint64)
-    for column in columns:
-        hashes = (hashes ^ (hashes >> 29)) * np.uint64(0x9E3779B97F4A7C15) + column.codes.view(
-            np.uint64
-        )
-    return np.unique(hashes, return_inverse=True)[1]
+    return np.unique(row_hashes(column.codes for column in columns), return_inverse=True)[1]
+
+
+def row_hashes(columns: Iterable[np.ndarray], hashes: np.ndarray | None = None) -> np.ndarray:
+    """A hash of each row of these 64-bit columns, continuing from `hashes`."""
+    for values in columns:
+        bits = values.view(np.uint64)
+        hashes = bits ^ (bits >> 32) if hashes is None else hashes + (bits ^ (bits >> 32))
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> 29
+    assert hashes is not None
+    return hashes
+
+
+def entity_units(group: Column) -> np.ndarray:
+    """Like `independent_units`, by entity. A row that names none stands alone."""
+    alone = group.levels + np.arange(len(group.codes))
+    return np.unique(np.where(group.codes == GAP, alone, group.codes), return_inverse=True)[1]
 
 
 def one_row_each(units: np.ndarray) -> np.ndarray:

@@ -1,11 +1,12 @@
 """Which columns the settings ask for, and everything that stands in the way."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from difflib import get_close_matches
 
 from advval_dagster.settings import MIN_ROWS, Settings
-from advval_dagster.tables.frames import Table
+from advval_dagster.tables.table import Table
+from advval_dagster.wording import quoted
 
 NO_COLUMN_LEFT = (
     "No column is left to compare. Pass tables that share a feature column with values in it, "
@@ -20,6 +21,10 @@ def set_aside_by_request(train: Table, test: Table, settings: Settings) -> dict[
     for name in train.names + test.names:
         if name == settings.target:
             reasons[name] = "target"
+        elif name == settings.group:
+            reasons[name] = "group"
+        elif name == settings.time_column:
+            reasons[name] = "time column"
         elif name in settings.ignore:
             reasons[name] = "ignored"
         elif wanted is not None and name not in wanted:
@@ -30,28 +35,29 @@ def set_aside_by_request(train: Table, test: Table, settings: Settings) -> dict[
 def find_problems(
     train: Table, test: Table, settings: Settings, set_aside: dict[str, str]
 ) -> Iterator[str]:
+    needed = {settings.group, settings.time_column}
     for table, other in ((train, test), (test, train)):
         if len(table) < MIN_ROWS:
             yield (
                 f"{table.side} has {len(table)} rows, too few to judge. "
                 f"Give each side at least {MIN_ROWS}."
             )
-        counts = Counter(name for name in table.names if name not in set_aside)
+        counts = Counter(name for name in table.names if name in needed or name not in set_aside)
         if repeated := [name for name, count in counts.items() if count > 1]:
-            yield f"{table.side} has more than one column named {_quoted(repeated)}. Rename or drop one."
+            yield f"{table.side} has more than one column named {quoted(repeated)}. Rename or drop one."
         shared = set(other.names)
         if alone := [name for name in counts if name not in shared]:
             twins = _near(alone, shared - set(table.names))
             yield (
-                f"Only {table.side} has {_quoted(alone)}"
-                + (f" ({other.side} has {_quoted(twins)})" if twins else "")
+                f"Only {table.side} has {quoted(alone)}"
+                + (f" ({other.side} has {quoted(twins)})" if twins else "")
                 + f". Give {other.side} the same columns, or leave these out with target= or ignore=."
             )
     known = {*train.names, *test.names}
     for setting, name in settings.named_columns():
         if name not in known:
             twins = _near([name], known)
-            fix = f"Did you mean {_quoted(twins)}?" if twins else "Correct the name or remove it."
+            fix = f"Did you mean {quoted(twins)}?" if twins else "Correct the name or remove it."
             yield f"{setting} names {name!r}, which neither side has. {fix}"
 
 
@@ -63,7 +69,3 @@ def _near(names: list[str], candidates: set[str]) -> list[str]:
         for name in names[:10]
         for match in get_close_matches(name.casefold().strip(), folded, n=1, cutoff=0.65)
     ]
-
-
-def _quoted(names: Iterable[str]) -> str:
-    return ", ".join(map(repr, names))

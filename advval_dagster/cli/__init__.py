@@ -1,0 +1,1 @@
+"""The command line: `advval check` and `advval weights`."""

@@ -1,0 +1,82 @@
+"""The commands' arguments. The flags for settings are derived from `Settings`."""
+
+import argparse
+from pathlib import Path
+from typing import Any, NoReturn, get_args, get_origin
+
+from advval_dagster.errors import InputError
+from advval_dagster.settings import Settings, plain_fields
+
+TABLES = "a CSV, TSV, Parquet, Feather, JSON Lines or Excel file, a Parquet folder, or a URL"
+STATUSES = "exit status: 0 pass or warn, 1 fail, 2 could not evaluate"
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See {self.prog} --help.")
+
+
+def parser() -> Parser:
+    root = Parser(
+        prog="advval",
+        description="Find whether train and test splits match, and which column is to blame.",
+        epilog=STATUSES,
+    )
+    commands = root.add_subparsers(dest="command", required=True)
+    check = _command(commands, "check", "Compare two tables.")
+    check.add_argument("--html", type=Path, metavar="FILE", help="Write the report as a page.")
+    weights = _command(commands, "weights", "Weigh each training row so that train resembles test.")
+    weights.add_argument(
+        "--out",
+        type=Path,
+        metavar="FILE",
+        required=True,
+        help="A .csv or .parquet file, in train's row order.",
+    )
+    return root
+
+
+def settings_of(arguments: argparse.Namespace) -> Settings:
+    given = {}
+    for name, field in plain_fields().items():
+        if (value := getattr(arguments, name)) is not None:
+            given[name] = dict(value) if get_origin(field.type) is dict else value
+    return Settings().updated(**given)
+
+
+def _command(commands: Any, name: str, purpose: str) -> Parser:
+    command = commands.add_parser(name, help=purpose, description=purpose, epilog=STATUSES)
+    command.add_argument("train", metavar="TRAIN", help=TABLES)
+    command.add_argument("test", metavar="TEST", help="likewise")
+    command.add_argument(
+        "--json", action="store_true", help="Print the result as JSON, and nothing else."
+    )
+    flags = command.add_argument_group("settings")
+    for setting, (plain, description) in plain_fields().items():
+        how: dict[str, Any] = {"type": plain}
+        if get_origin(plain) is list:
+            how = {
+                "type": get_args(plain)[0],
+                "action": "extend",
+                "nargs": "+",
+                "metavar": "COLUMN",
+            }
+        elif get_origin(plain) is dict:
+            how = {"type": _pair, "action": "extend", "nargs": "+", "metavar": "COLUMN=VALUE"}
+        elif plain is bool:
+            how = {"action": argparse.BooleanOptionalAction}
+        if default := Settings.model_fields[setting].default:
+            description += f" Default: {default}."
+        flags.add_argument(
+            f"--{setting.replace('_', '-')}", help=description.replace("%", "%%"), **how
+        )
+    return command
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.rpartition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(
+            f"write {text!r} as COLUMN=VALUE, such as price=2027-03-01"
+        )
+    return name, value

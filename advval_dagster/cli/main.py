@@ -1,0 +1,74 @@
+"""Run a command, and turn its outcome into an exit status."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+
+from advval_dagster.cli.arguments import parser, settings_of
+from advval_dagster.errors import InputError
+from advval_dagster.result import Verdict
+
+COULD_NOT_EVALUATE, INTERRUPTED = 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = parser().parse_args(argv)
+        verdict = _check(arguments) if arguments.command == "check" else _weights(arguments)
+    except InputError as error:
+        print(f"advval: {error}", file=sys.stderr)
+        return COULD_NOT_EVALUATE
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except Exception:  # Python's own status for a crash is 1, which here means "fail"
+        sys.excepthook(*sys.exc_info())
+        return COULD_NOT_EVALUATE
+    return int(verdict == "fail")
+
+
+def _check(arguments: Namespace) -> Verdict:
+    from advval_dagster.cli import terminal
+    from advval_dagster.output import refuse_bad_destination, written_whole
+
+    settings = settings_of(arguments)
+    if arguments.html:
+        refuse_bad_destination(arguments.html, [arguments.train, arguments.test])
+    with terminal.progress(not arguments.json):
+        from advval_dagster.api import validate
+
+        result = validate(arguments.train, arguments.test, settings)
+        if arguments.html:
+            with written_whole(arguments.html) as draft:
+                draft.write_text(result.to_html(), encoding="utf-8")
+    _say(json.dumps(result.to_dict()) if arguments.json else terminal.rendered(result))
+    return result.verdict
+
+
+def _weights(arguments: Namespace) -> Verdict:
+    from advval_dagster.cli import terminal
+    from advval_dagster.output import refuse_bad_destination
+    from advval_dagster.report.words import weights_description
+
+    settings = settings_of(arguments)
+    refuse_bad_destination(arguments.out, [arguments.train, arguments.test])
+    with terminal.progress(not arguments.json):
+        from advval_dagster.cli.weights_file import write_weights
+
+        fit = write_weights(arguments.train, arguments.test, settings, arguments.out)
+    stored = vars(fit) | {"result": fit.result.to_dict()}
+    _say(
+        json.dumps(stored)
+        if arguments.json
+        else f"{weights_description(fit)}\nWrote {arguments.out}"
+    )
+    return fit.verdict
+
+
+def _say(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except BrokenPipeError:  # as with `| head`; the status must still be the verdict's
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

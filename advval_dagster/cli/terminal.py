@@ -1,0 +1,85 @@
+"""Progress and results for a person at a terminal."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.status import Status
+from rich.table import Table
+from rich.text import Text
+
+from advval_dagster.report import words
+from advval_dagster.report.side_checks import side_checks
+from advval_dagster.result import Result
+
+COLOURS = {"pass": "green", "warn": "yellow", "fail": "red"}
+BARS, BAR_WIDTH = 5, 30
+
+
+class _StatusHandler(logging.Handler):
+    def __init__(self, status: Status) -> None:
+        super().__init__()
+        self._status = status
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._status.update(Text(record.getMessage()))
+
+
+@contextmanager
+def progress(wanted: bool) -> Iterator[None]:
+    if not (wanted and sys.stderr.isatty()):
+        yield
+        return
+    log = logging.getLogger("advval_dagster")
+    with Console(stderr=True).status("Starting") as status:
+        handler = _StatusHandler(status)
+        log.addHandler(handler)
+        log.setLevel(logging.DEBUG)
+        try:
+            yield
+        finally:
+            log.removeHandler(handler)
+
+
+def rendered(result: Result) -> str:
+    """Every string goes in as `Text`, so that a column's name is never taken for markup."""
+    console = Console()
+    if not console.is_terminal:
+        return words.summary(result)
+    with console.capture() as capture:
+        console.print(Text(words.headline(result), f"bold {COLOURS[result.verdict]}"))
+        console.print(Text(words.measurement(result)))
+        for place, culprit in enumerate(result.culprits, 1):
+            console.print(Text(f"\n{place}. {words.blame(culprit)}", "bold"))
+            console.print(
+                Padding(Text(f"{culprit.remedy} AUC left: {culprit.auc_without:.3f}."), (0, 3))
+            )
+        if result.culprits:
+            console.print(Padding(_bars(result), (1, 0)))
+        for step in words.next_steps(result):
+            console.print(Text(step), soft_wrap=True)
+        for check in side_checks(result):
+            if not check.passed:
+                console.print(Text(check.description, COLOURS["warn"]))
+        for note in words.notes(result):
+            console.print(Text(note, "dim"))
+    return capture.get().rstrip("\n")
+
+
+def _bars(result: Result) -> Table:
+    table = Table(
+        title="Fall in AUC when shuffled",
+        title_justify="left",
+        box=None,
+        show_header=False,
+        padding=(0, 1, 0, 0),
+    )
+    for entry in result.importances[:BARS]:
+        bar = "█" * round(2 * BAR_WIDTH * min(max(entry.importance, 0), 0.5))
+        table.add_row(
+            Text(repr(entry.column)), f"{entry.importance:.3f}", Text(bar, COLOURS[result.verdict])
+        )
+    return table

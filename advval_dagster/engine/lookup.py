@@ -1,0 +1,86 @@
+"""Read rows from outside the sample the way that the sample's were read."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from advval_dagster.engine.columns import (
+    GAP,
+    KIND_OF_DTYPE,
+    Column,
+    as_text,
+    narrow,
+    typed_values,
+    unwrapped,
+)
+from advval_dagster.engine.parsing import BLANK, matches, parse_as
+
+NOT_A_LABEL, UNSEEN = -1, -2
+_NAN_BITS = np.float64(np.nan).view(np.int64)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Each row's number or NaN and, unless none is text, its place among the column's labels."""
+
+    column: Column
+    numbers: np.ndarray
+    labels: np.ndarray | None = None
+
+    def identities(self) -> np.ndarray:
+        """64 bits for each row, equal for equal values. Labels take bit patterns that are NaNs."""
+        others = (
+            _NAN_BITS + 2 + (NOT_A_LABEL if self.labels is None else self.labels.astype(np.int64))
+        )
+        return np.where(np.isnan(self.numbers), others, (self.numbers + 0.0).view(np.int64))
+
+    def nearest_codes(self) -> np.ndarray:
+        """Each row's level. An unseen number takes the next one, an unseen label the rarest."""
+        column, count = self.column, len(self.column.numbers)
+        codes = np.minimum(1 + np.searchsorted(column.numbers, self.numbers), count)
+        codes[np.isnan(self.numbers)] = GAP
+        if self.labels is not None and len(column.labels):
+            places = np.where(
+                self.labels == UNSEEN, column.counts[1 + count :].argmin(), self.labels
+            )
+            codes = np.where(places == NOT_A_LABEL, codes, 1 + count + places)
+        return codes
+
+
+def sampled_identities(column: Column, rows: np.ndarray) -> np.ndarray:
+    places = column.by_level(NOT_A_LABEL, np.arange(len(column.labels)), NOT_A_LABEL)
+    numbers = column.by_level(column.numbers, np.nan, np.nan)
+    codes = column.codes[rows]
+    return Cells(column, numbers[codes], places[codes]).identities()
+
+
+def read_cells(column: Column, series: pd.Series) -> Cells:
+    series = unwrapped(series)
+    held = "number" if series.dtype.kind == "b" else KIND_OF_DTYPE.get(series.dtype.kind)
+    if held == column.kind:
+        return Cells(column, _as_stored(column, typed_values(series)))
+    texts = as_text(series)
+    if column.kind == "label":
+        return Cells(column, np.full(len(texts), np.nan), _places(column, texts))
+    encoded = texts.dictionary_encode()
+    distinct = pa.concat_arrays([encoded.dictionary, pa.nulls(1, texts.type)])
+    numbers = parse_as(column.kind, pa.concat_arrays([column.spellings, distinct.fill_null("")]))
+    numbers = _as_stored(column, numbers[len(column.spellings) :])
+    places = np.full(len(distinct), NOT_A_LABEL)
+    unread = np.flatnonzero(np.isnan(numbers[:-1]))
+    unread = unread[~matches(distinct.take(unread), BLANK)]
+    places[unread] = _places(column, distinct.take(unread))
+    rows = encoded.indices.fill_null(len(distinct) - 1).to_numpy()
+    return Cells(column, numbers[rows], places[rows])
+
+
+def _as_stored(column: Column, numbers: np.ndarray) -> np.ndarray:
+    return narrow(numbers) if column.narrowed else numbers
+
+
+def _places(column: Column, texts: pa.Array) -> np.ndarray:
+    places = pc.index_in(texts, column.labels).fill_null(UNSEEN)
+    return pc.if_else(texts.is_null(), NOT_A_LABEL, places).to_numpy()

@@ -1,0 +1,154 @@
+"""Past/future splits differ by design. Learn by how much, so that only the rest counts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from statistics import median_low
+
+import numpy as np
+
+from advval_dagster.engine.alone import balanced_accuracy, deal
+from advval_dagster.engine.causes import Finding
+from advval_dagster.engine.columns import GAP, Column
+from advval_dagster.engine.cuts import History, cut_samples, is_past_and_future, recall
+from advval_dagster.engine.encoding import PRECISION
+from advval_dagster.engine.marginals import Marginals, distance
+from advval_dagster.engine.sample import Draw, Sample
+from advval_dagster.engine.trends import SLICES, Course, Departure, departure
+from advval_dagster.result import Periods
+from advval_dagster.settings import Settings
+from advval_dagster.tables.table import Table
+
+# A column moves a lot if, alone, it puts this share of rows on the right side of most cuts.
+MOVING = 0.56
+TRENDING = 0.12  # Kolmogorov-Smirnov distance
+MIN_CUTS = 2
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The sample with the ordinary passing of time taken out."""
+
+    sample: Sample
+    periods: Periods | None = None
+    findings: dict[str, Finding] = field(default_factory=dict)
+
+
+def allow_for_time(
+    train: Table, draw: Draw, sample: Sample, settings: Settings, auc_of: Callable[[Sample], float]
+) -> Allowance:
+    times = draw.times
+    if times is None:
+        return Allowance(sample)
+    overlap = np.mean(times[sample.is_test] < np.nanmax(times[~sample.is_test]))
+    periods = Periods(
+        column=str(settings.time_column), overlap=overlap, past_aucs=(), moving_columns=()
+    )
+    if not is_past_and_future(times, sample.is_test):
+        return Allowance(sample, periods)
+    history = recall(train, draw, times, settings)
+    cuts = cut_samples(history, draw, times, settings.group)
+    if len(cuts) < MIN_CUTS:
+        return Allowance(sample, periods)
+
+    rng = np.random.default_rng(settings.seed)
+    movements = np.array([_movements(cut, settings.seed) for cut in cuts])
+    usual = {c.name: median_low(own) for c, own in zip(sample.columns, movements.T, strict=True)}
+    moving = [name for name, movement in usual.items() if movement > MOVING]
+    past_aucs = [
+        auc_of(
+            replace(
+                cut,
+                columns=[
+                    _stilled(c, cut.is_test, rng) if c.name in moving else c for c in cut.columns
+                ],
+            )
+        )
+        for cut in cuts
+    ]
+    columns, findings = [], {}
+    for column in sample.columns:
+        if column.name in moving and _moves_as_usual(
+            column, sample, usual[column.name], settings.seed
+        ):
+            left = (
+                None
+                if column.kind == "label"
+                else _departure(column, history, times, sample.is_test)
+            )
+            astray = None if left is None else sample.is_test & (times >= left.since)
+            findings |= {} if left is None else {column.name: left.finding}
+            column = _stilled(column, sample.is_test, rng, astray)
+        columns.append(column)
+    periods = periods.model_copy(
+        update={"past_aucs": tuple(past_aucs), "moving_columns": tuple(moving)}
+    )
+    return Allowance(replace(sample, columns=columns), periods, findings)
+
+
+def _movements(sample: Sample, seed: int) -> list[float]:
+    """How well each column's values, leaving its gaps out of it, tell the sides apart."""
+    folds, found = deal(sample.units, seed), []
+    for column in sample.columns:
+        rows = np.flatnonzero(column.codes != GAP)
+        sides = sample.is_test[rows].astype(int)
+        if np.bincount(sides, minlength=2).min() < 20:
+            found.append(0.5)
+            continue
+        noise = np.sqrt(sample.rows_per_unit * np.sum(1 / np.bincount(sides))) / 4
+        found.append(balanced_accuracy(column.take(rows), sides, folds[rows]) - noise)
+    return found
+
+
+def _moves_as_usual(column: Column, sample: Sample, usual: float, seed: int) -> bool:
+    """False where the column changed in a way that its past does not excuse."""
+    if column.kind == "label":
+        (now,) = _movements(replace(sample, columns=[column]), seed)
+        return now <= usual + 0.1 + (usual - 0.5) / 2
+    sides = Marginals.of(column, sample)
+    if PRECISION not in sides.aspects:
+        return True
+    # Growing counts end in 0 more or less often; only losing or gaining every decimal matters.
+    finest = [
+        np.quantile(side, 0.9) if len(side) else 0
+        for side in sides.values(sides.aspects[PRECISION])
+    ]
+    return finest[0] == finest[1] or (column.kind == "number" and min(finest) > 0)
+
+
+def _departure(
+    column: Column, history: History, times: np.ndarray, is_test: np.ndarray
+) -> Departure | None:
+    values = history.columns[column.name].values()
+    past = Course.of(values[history.recent], history.times[history.recent], SLICES)
+    if len(past.times) < 3:
+        return None
+    future = times[is_test]
+    slices = round((np.nanmax(future) - np.nanmin(future)) / np.median(np.diff(past.times)))
+    return departure(
+        past, Course.of(column.values()[is_test], future, min(slices, SLICES)), column.kind
+    )
+
+
+def _stilled(
+    column: Column, is_test: np.ndarray, rng: np.random.Generator, astray: np.ndarray | None = None
+) -> Column:
+    """The column with its movement taken out, and its gaps left in.
+
+    Numbers become ranks within their side. Rows that have left the column's course are ranked
+    above all others.
+    """
+    if column.kind == "label":
+        codes, filled = column.codes.copy(), column.codes != GAP
+        codes[filled] = rng.permutation(codes[filled])
+        return replace(column, codes=codes)
+    values = column.values()
+    sides = [
+        rng.permutation(np.flatnonzero(np.isfinite(values) & side)) for side in (~is_test, is_test)
+    ]
+    in_order = [rows[np.argsort(values[rows], kind="stable")] for rows in sides]
+    # A trend changes a column's relations too. Without one, the order keeps them in the comparison.
+    trending = distance(*(values[rows] for rows in in_order)) > TRENDING
+    ranks = np.where(column.codes == GAP, np.nan, -1.0)
+    for rows in sides if trending else in_order:
+        ranks[rows] = np.sort(rng.random(len(rows)))
+    return Column.of_values(column.name, "number", ranks if astray is None else ranks + astray)

@@ -1,0 +1,1 @@
+"""The Dagster adapter. It translates; the engine decides."""

@@ -1,0 +1,75 @@
+"""The factories, for YAML."""
+
+from functools import cache
+from inspect import signature
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+
+import dagster as dg
+from dagster.components.resolved.core_models import SharedAssetKwargs
+from pydantic import BaseModel, Field, create_model
+
+from advval_dagster.pipeline.factories import build_adversarial_check, build_adversarial_validation
+from advval_dagster.pipeline.sensor import build_alert_sensor
+from advval_dagster.settings import plain_fields
+
+# One sensor watches every gate, however many components ask for it.
+_the_sensor = cache(build_alert_sensor)
+
+
+def _derived_fields() -> dict[str, Any]:
+    """The settings and the factory's own parameters, all optional."""
+    dagsters = get_type_hints(SharedAssetKwargs, include_extras=True)
+    in_yaml = {
+        **{name: dagsters[name] for name in ("partitions_def", "automation_condition")},
+        "selection": str | None,
+        "expectations": bool | None,
+        "op_tags": dict[str, str] | None,
+    }
+    fields: dict[str, Any] = {
+        name: (in_yaml.get(name, parameter.annotation | None), None)
+        for name, parameter in signature(build_adversarial_validation).parameters.items()
+        if parameter.default is not parameter.empty
+    }
+    for name, (plain, description) in plain_fields().items():
+        fields[name] = Annotated[plain | None, dg.Resolver.default(description=description)], None
+    return fields
+
+
+if TYPE_CHECKING:
+    Options = dg.Model
+else:
+    Options = create_model("Options", __base__=dg.Model, **_derived_fields())
+
+
+class SplitKeys(BaseModel):
+    train: str = "train_split"
+    test: str = "test_split"
+
+
+class GateScaffolder(dg.Scaffolder[SplitKeys]):
+    @classmethod
+    def get_scaffold_params(cls) -> type[SplitKeys]:
+        return SplitKeys
+
+    def scaffold(self, request: dg.ScaffoldRequest[SplitKeys]) -> None:
+        dg.scaffold_component(request, request.params.model_dump())
+
+
+@dg.scaffold_with(GateScaffolder)
+class AdversarialValidationComponent(dg.Component, dg.Resolvable, Options):
+    """Stops a run when its train and test splits do not match, and names the column to blame."""
+
+    train: str = Field(description="The training split's asset key.")
+    test: str = Field(description="The test split's asset key.")
+    # YAML reads a bare `on` as true.
+    check_on: str | None = Field(None, description="Put the gate on this asset, and add none.")
+    alerts: bool = Field(False, description="Add the alert sensor.")
+
+    def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
+        given = {name: value for name, value in self if value is not None}
+        sensors = dg.Definitions(sensors=[_the_sensor()] if given.pop("alerts") else [])
+        if on := given.pop("check_on", None):
+            gate = dg.Definitions(asset_checks=[build_adversarial_check(on=on, **given)])
+        else:
+            gate = build_adversarial_validation(**given)
+        return dg.Definitions.merge(gate, sensors)

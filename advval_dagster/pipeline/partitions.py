@@ -1,0 +1,39 @@
+"""What an IO manager for a database needs to keep an asset's partitions apart."""
+
+from typing import Any
+
+import dagster as dg
+import pandas as pd
+
+COLUMN = "partition_key"
+
+
+def partition_metadata(partitions_def: dg.PartitionsDefinition | None) -> dict[str, Any]:
+    if isinstance(partitions_def, dg.MultiPartitionsDefinition):
+        names = partitions_def.partition_dimension_names
+        return {"partition_expr": {name: f"{COLUMN}_{name}" for name in names}}
+    return {} if partitions_def is None else {"partition_expr": COLUMN}
+
+
+def with_partition(
+    frame: pd.DataFrame,
+    partitions_def: dg.PartitionsDefinition | None,
+    context: dg.OpExecutionContext,
+) -> pd.DataFrame:
+    if partitions_def is None:
+        return frame
+    if not isinstance(partitions_def, dg.MultiPartitionsDefinition):
+        return frame.assign(**{COLUMN: _value(partitions_def, context.partition_key)})
+    keys = partitions_def.get_partition_key_from_str(context.partition_key).keys_by_dimension
+    return frame.assign(
+        **{
+            f"{COLUMN}_{one.name}": _value(one.partitions_def, keys[one.name])
+            for one in partitions_def.partitions_defs
+        }
+    )
+
+
+def _value(partitions_def: dg.PartitionsDefinition, key: str) -> object:
+    if isinstance(partitions_def, dg.TimeWindowPartitionsDefinition):
+        return partitions_def.time_window_for_partition_key(key).start.replace(tzinfo=None)
+    return key

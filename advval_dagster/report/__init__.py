@@ -1,0 +1,1 @@
+"""A Result as words, charts and a page."""

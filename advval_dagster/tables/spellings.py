@@ -1,0 +1,185 @@
+"""How a text file spells its numbers, flags and gaps, so that saving it makes no difference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from advval_dagster.errors import InputError
+from advval_dagster.tables.streams import to_series
+from advval_dagster.tables.table import Table
+
+GAP_WORDS = pa.array(["NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "None", "\\N", "."])
+FLAGS, FLAG_SPELLINGS = pa.array(["True", "False"]), pa.array(["true", "false"])
+GROUPING = "[ \u00a0\u202f'\u2019{}]"
+POINT, COMMA = (
+    rf"^[-+]?(\d+|[1-9]\d{{0,2}}({GROUPING.format(group)}\d{{3}})+)([{mark}]\d+)?([eE][-+]?\d+)?$"
+    for mark, group in (".,", ",.")
+)
+Mark = Literal[".", ","]
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """Rewrites one column's text in the plain form."""
+
+    gap_words: tuple[str, ...] = ()
+    decimal_mark: Mark | None = None
+    epoch_milliseconds: bool = False
+
+    def __call__(self, series: pd.Series) -> pd.Series:
+        texts = _texts(series)
+        if texts is None:
+            return series
+        texts = pc.if_else(pc.is_in(texts, pa.array(["", *self.gap_words])), None, texts)
+        if self.epoch_milliseconds:
+            return pd.to_datetime(pd.to_numeric(texts.to_pandas(), errors="coerce"), unit="ms")
+        if self.decimal_mark:
+            plain = pc.replace_substring_regex(
+                texts, GROUPING.format("." if self.decimal_mark == "," else ","), ""
+            )
+            readable = pc.match_substring_regex(texts, COMMA if self.decimal_mark == "," else POINT)
+            texts = pc.if_else(readable, pc.replace_substring(plain, ",", "."), texts)
+        flags = FLAGS.cast(texts.type).take(pc.index_in(pc.ascii_lower(texts), FLAG_SPELLINGS))
+        return to_series(pa.chunked_array([pc.coalesce(flags, texts)]))
+
+
+def choose_cleaners(tables: Sequence[Table], samples: Sequence[dict[str, pd.Series]]) -> None:
+    """Decide from the samples how to read each text column of both tables."""
+    distinct = [
+        {
+            name: texts.drop_null().unique()
+            for name, series in sample.items()
+            if (texts := _texts(series)) is not None
+        }
+        for sample in samples
+    ]
+    problems: list[str] = []
+    for side, (table, own) in enumerate(zip(tables, distinct, strict=True)):
+        if not table.is_text:
+            table.cleaners = dict.fromkeys(own, Spelling())
+            continue
+        marks = {name: _possible_marks(texts) for name, texts in own.items()}
+        gap_words = _gap_words(own, marks, samples[side])
+        for name, texts in own.items():
+            other = samples[1 - side].get(name)
+            try:
+                if other is not None and len(other) and not gap_words:
+                    _refuse_unclear_gaps(
+                        samples[side][name], texts, other, distinct[1 - side].get(name)
+                    )
+                mark = _decimal_mark(name, own, marks, table)
+            except InputError as error:
+                problems.append(f"{name!r} in {table.side} {error}")
+                continue
+            epoch = table.is_json and other is not None and _is_epoch(texts, other)
+            table.cleaners[name] = Spelling(gap_words, mark, epoch)
+    if problems:
+        raise InputError(*problems)
+
+
+def _texts(series: pd.Series) -> pa.Array | None:
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        series = series.astype(object)
+    if pd.api.types.infer_dtype(series) != "string":
+        return None
+    texts = pa.array(series, from_pandas=True)
+    return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+
+
+def _all_match(texts: pa.Array, pattern: str) -> bool:
+    return len(texts) > 0 and pc.mean(pc.match_substring_regex(texts, pattern)).as_py() >= 0.95
+
+
+def _possible_marks(texts: pa.Array) -> set[Mark]:
+    """The decimal marks under which the column reads as numbers."""
+    texts = texts.filter(pc.invert(pc.is_in(texts, GAP_WORDS)))[:2000]
+    shares = {
+        mark: pc.mean(pc.match_substring_regex(texts, pattern)).as_py() or 0
+        for mark, pattern in ((".", POINT), (",", COMMA))
+    }
+    return {mark for mark in (".", ",") if shares[mark] >= max(0.8, *shares.values())}
+
+
+def _decimal_mark(
+    name: str, columns: dict[str, pa.Array], marks: dict[str, set[Mark]], table: Table
+) -> Mark | None:
+    """None where the column needs no rewriting."""
+    possible = marks[name]
+    if (
+        table.is_json
+        or not possible
+        or not pc.any(pc.match_substring_regex(columns[name], GROUPING.format(",."))).as_py()
+    ):
+        return None
+    if len(possible) == 2 and pc.any(pc.match_substring_regex(columns[name], "[.,]")).as_py():
+        # Only such values as 1,234: the file's other columns may tell.
+        told = {mark for others in marks.values() if len(others) == 1 for mark in others}
+        if len(told) != 1 and table.delimiter == ";":
+            raise InputError(
+                "has numbers like 1,234 or 1.234, whose mark could set off decimals or thousands. "
+                "Save it with decimal points, no thousands separator and commas between fields."
+            )
+        possible = told if len(told) == 1 else {"."}
+    if (
+        possible == {"."}
+        and not pc.any(pc.match_substring_regex(columns[name], GROUPING.format(","))).as_py()
+    ):
+        return None
+    return max(possible)
+
+
+def _gap_words(
+    columns: dict[str, pa.Array], marks: dict[str, set[Mark]], sample: dict[str, pd.Series]
+) -> tuple[str, ...]:
+    """A word stands for a gap throughout a file that puts it among numbers and leaves no cell
+    empty. Elsewhere NA may be North America."""
+    if any(series.hasnans for series in sample.values()):
+        return ()
+    return tuple(
+        sorted(
+            {
+                word
+                for name, texts in columns.items()
+                if marks[name]
+                for word in _gap_words_in(texts)
+            }
+        )
+    )
+
+
+def _gap_words_in(texts: pa.Array) -> list[str]:
+    return texts.filter(pc.is_in(texts, GAP_WORDS)).to_pylist()
+
+
+def _refuse_unclear_gaps(
+    own: pd.Series, texts: pa.Array, other: pd.Series, other_texts: pa.Array | None
+) -> None:
+    """A word on one side, about as common as the gaps on the other, may or may not be those gaps."""
+    words = _gap_words_in(texts)
+    if (
+        not words
+        or own.hasnans
+        or _possible_marks(texts)
+        or (other_texts is not None and _gap_words_in(other_texts))
+    ):
+        return
+    share = own.isin(words).mean()
+    if share > 0.02 and 0.5 * share < other.isna().mean() < 2 * share:
+        raise InputError(
+            f"has {words[0]!r} where the other side has gaps, and that could be a label or a gap. "
+            "Write gaps as empty cells, and labels the same on both sides."
+        )
+
+
+def _is_epoch(texts: pa.Array, other: pd.Series) -> bool:
+    """pandas writes dates to JSON as milliseconds."""
+    if not _all_match(texts, r"^-?\d{9,13}$"):
+        return False
+    other_texts = _texts(other)
+    return other.dtype.kind == "M" or (
+        other_texts is not None and _all_match(other_texts.drop_null(), r"^\d{4}-\d\d-\d\d")
+    )

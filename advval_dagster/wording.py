@@ -1,0 +1,12 @@
+"""How shares and names are written, in findings and reports alike."""
+
+from collections.abc import Sequence
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def quoted(names: Sequence[str], most: int = 20) -> str:
+    shown = ", ".join(map(repr, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
