@@ -10,19 +10,16 @@ from advval_dagster.settings import Settings
 if TYPE_CHECKING:
     from advval_dagster.api import reweight, validate
     from advval_dagster.engine.weights import Reweighting
+    from advval_dagster.pipeline.component import AdversarialValidationComponent
     from advval_dagster.pipeline.factories import (
         build_adversarial_check,
         build_adversarial_validation,
+        build_reweighting,
     )
-    from advval_dagster.pipeline.factories import build_reweighting
     from advval_dagster.pipeline.guard import require_matching_splits
     from advval_dagster.pipeline.sensor import build_alert_sensor
-    from advval_dagster.pipeline.component import AdversarialValidationComponent
 
 __all__ = [
-    "build_reweighting",
-    "require_matching_splits",
-    "build_alert_sensor",
     "AdversarialValidationComponent",
     "InputError",
     "Result",
@@ -30,6 +27,9 @@ __all__ = [
     "Settings",
     "build_adversarial_check",
     "build_adversarial_validation",
+    "build_alert_sensor",
+    "build_reweighting",
+    "require_matching_splits",
     "reweight",
     "validate",
 ]

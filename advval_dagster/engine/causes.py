@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from advval_dagster.engine.columns import GAP
 from advval_dagster.engine.encoding import PRECISION, TIME_STEPS
 from advval_dagster.engine.figures import amount, level_name
-from advval_dagster.wording import percent
 from advval_dagster.engine.gaps import placeholder
 from advval_dagster.engine.marginals import NEGLIGIBLE, Marginals, distance
 from advval_dagster.result import Cause
+from advval_dagster.wording import percent
 
 SIDES = ("train", "test")
 QUANTILES = np.linspace(0.05, 0.95, 37)

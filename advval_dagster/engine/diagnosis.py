@@ -5,11 +5,11 @@ import numpy as np
 from advval_dagster.engine.causes import Finding, find_cause
 from advval_dagster.engine.columns import GAP, Column
 from advval_dagster.engine.figures import amount, level_name
-from advval_dagster.wording import percent
 from advval_dagster.engine.marginals import Marginals, distance
 from advval_dagster.engine.sample import Sample
 from advval_dagster.result import Cause
 from advval_dagster.settings import Settings
+from advval_dagster.wording import percent
 
 REMEDIES: dict[Cause, str] = {
     "unit": "Re-derive it in one unit on both sides.",

@@ -60,15 +60,17 @@ def placeholder(sides: Marginals, side: int) -> int | None:
     if place >= len(column.numbers):
         text = column.labels[place - len(column.numbers)].as_py()
         return place + 1 if column.kind != "label" or PLACEHOLDER_TEXT.fullmatch(text) else None
+    gain, gains[place] = gains[place], 0
     # A shifted or rounded column gains at many values, a placeholder at one.
-    gains[place] = 0
-    alone = own[place] - other[place] > 2 * gains.max() or gains.max() < 0.5 * sides.noise
+    if gain <= 2 * gains.max() and gains.max() >= 0.5 * sides.noise:
+        return None
     varied = np.count_nonzero(other) > MANY_LEVELS
-    return (
-        place + 1
-        if alone and (varied or (_is_sentinel(column, place) and not other[place]))
-        else None
-    )
+    if _is_sentinel(column, place):
+        return place + 1 if varied or not other[place] else None
+    # Or the commonest value has simply moved here.
+    usual = int(other.argmax())
+    moved = other[usual] > gain / 2 and own[usual] < other[usual] * (1 - gain) / 2
+    return place + 1 if varied and not moved else None
 
 
 def _is_sentinel(column: Column, place: int) -> bool:

@@ -3,18 +3,20 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
+from scipy.special import betainc
 
 from advval_dagster.engine.columns import GAP, Column
 from advval_dagster.engine.identifiers import has_id_name
 from advval_dagster.engine.lookup import read_cells, sampled_identities
+from advval_dagster.engine.marginals import Marginals
 from advval_dagster.engine.records import one_row_each, row_hashes, row_patterns
 from advval_dagster.engine.sample import Draw, Sample
-from advval_dagster.engine.marginals import Marginals
 from advval_dagster.result import Groups, SharedRows
 from advval_dagster.settings import MIN_ROWS
 from advval_dagster.tables.table import Batch, Table
 
 TOLERATED_SHARE = 0.005
+FALSE_ALARMS = 0.001
 MAX_KEYS = 6
 SIEVE_BITS = 20
 
@@ -23,12 +25,10 @@ def shared_rows(train: Table, draw: Draw) -> SharedRows:
     """If the split is honest, a test row has a twin in train as often as a train row has."""
     has_twin = _has_twin_in_train(train, draw, draw.compared)
     share, expected = (float(has_twin[side].mean()) for side in (draw.is_test, ~draw.is_test))
-    pooled, rows = has_twin.mean(), np.bincount(draw.is_test)
-    # Twins come in pairs, which doubles the variance.
-    error = np.sqrt(2 * pooled * (1 - pooled) * (1 / rows).sum())
-    excessive = share - expected > max(TOLERATED_SHARE, 3.5 * error if expected else 0)
-    if not expected:  # a table's first duplicates may straddle the split by chance
-        excessive &= share * rows[1] > 2 + 6 * rows[1] / len(train)
+    rows, twins = np.bincount(draw.is_test), np.bincount(draw.is_test, has_twin)
+    # Two training rows that are twins count as one pair.
+    chance = betainc(twins[1], twins[0] / 2 + 1, rows[1] / (rows[1] + rows[0] / 2))
+    excessive = share - expected > TOLERATED_SHARE and chance < FALSE_ALARMS
     return SharedRows(share=share, expected=expected, excessive=excessive)
 
 

@@ -10,6 +10,7 @@ from advval_dagster.settings import MIN_ROWS
 # Identical rows are a coincidence if independent columns would give the row this often.
 COINCIDENCE = 0.05
 FINE_LEVELS = 50
+MAX_HIDDEN_COPIES = 6  # so that a real change in combinations still shows
 
 
 def row_patterns(columns: Sequence[Column]) -> np.ndarray:
@@ -44,27 +45,32 @@ def one_row_each(units: np.ndarray) -> np.ndarray:
     return positions[positions >= 0]
 
 
-def independent_units(columns: Sequence[Column], is_test: np.ndarray) -> np.ndarray:
+def independent_units(
+    columns: Sequence[Column], is_test: np.ndarray, identifiers: Sequence[Column] = ()
+) -> np.ndarray:
     """A number for each row, from 0. Rows that share one stay in one fold and count once."""
     patterns = row_patterns(columns)
     count = patterns.max() + 1
     if count == len(patterns):
         return np.arange(count)
+    if identifiers and (named := row_patterns([*columns, *identifiers])).max() + 1 < len(named):
+        return named  # the IDs repeat too, and so say which rows are copies
     sides = np.array([np.bincount(patterns[side], minlength=count) for side in (~is_test, is_test)])
-    fan_outs = np.array([[_fan_out(side)] for side in sides])
-    sides //= fan_outs
+    fan_outs = [_fan_out(side) for side in sides]
+    sides //= np.array(fan_outs)[:, None]
     separate = _could_coincide(columns, patterns) | (sides.min(axis=0) >= 2)
     for side in sides:
         # One row that floods a side, such as a row of defaults, is a finding.
         separate |= side > max(0.02 * side.sum(), 10 * np.median(side[side > 0]))
+    if separate.any() and max(fan_outs) == 1:
+        fan_outs = [_hidden_copies(columns, patterns, sides)] * 2
+    # Among identical rows of one side, each run of `fan_out` rows makes a record.
     order = np.argsort(2 * patterns + is_test, kind="stable")
+    starts = np.searchsorted((2 * patterns + is_test)[order], (2 * patterns + is_test)[order])
+    places = np.arange(len(order))
     records = np.empty_like(patterns)
-    for side, fan_out, start in zip((False, True), fan_outs, (0, len(order)), strict=True):
-        rows = order[is_test[order] == side]
-        records[rows] = start + np.arange(len(rows)) // fan_out
-    return np.unique(np.where(separate[patterns], count + records, patterns), return_inverse=True)[
-        1
-    ]
+    records[order] = places - (places - starts) % np.array(fan_outs)[is_test[order].astype(int)]
+    return np.unique(np.where(separate[patterns], count + records, patterns), return_inverse=True)[1]
 
 
 def effective_count(units: np.ndarray) -> float:
@@ -77,6 +83,38 @@ def _fan_out(counts: np.ndarray) -> int:
     factor = int(np.gcd.reduce(counts))
     beyond_chance = float(factor) ** -np.count_nonzero(counts) < 1e-3
     return factor if beyond_chance and counts.sum() >= factor * MIN_ROWS else 1
+
+
+def _hidden_copies(columns: Sequence[Column], patterns: np.ndarray, sides: np.ndarray) -> int:
+    """How many identical rows to take for one record, where copies hide among coincidences.
+
+    A shift moves whole values of some column. Copies scatter the counts of single combinations
+    beyond that, and beyond chance.
+    """
+    rows, totals, tests = one_row_each(patterns), sides.sum(axis=0), sides[1]
+    if np.count_nonzero(totals > 1) < 0.1 * len(rows):
+        return 1
+    effects = [cells for column in columns if (cells := _few_cells(column, rows)) is not None]
+    freedom = len(rows) - 1 - sum(len(np.unique(cells)) - 1 for cells in effects)
+    if freedom < 8:
+        return 1
+    expected = np.array([side.sum() * totals / totals.sum() for side in sides])
+    for cells in effects * 5:  # iterative proportional fitting
+        for side, fitted in zip(sides, expected, strict=True):
+            fitted *= ((np.bincount(cells, side) + 0.1) / (np.bincount(cells, fitted) + 0.1))[cells]
+        expected *= totals / expected.sum(axis=0)
+    scatter = np.sum((tests - expected[1]) ** 2 * totals / np.prod(expected + 0.05, axis=0)) / freedom
+    if scatter < 1 + 2.5 * np.sqrt(2 / freedom):
+        return 1
+    return int(min(np.ceil(2 * scatter), MAX_HIDDEN_COPIES, max(1, sides.sum(axis=1).min() // MIN_ROWS)))
+
+
+def _few_cells(column: Column, rows: np.ndarray) -> np.ndarray | None:
+    codes = np.unique(column.codes[rows], return_inverse=True)[1]
+    levels = codes.max() + 1
+    if column.kind != "label" and levels > 4:
+        return codes * 4 // levels
+    return codes if levels <= max(4, len(rows) / 4) else None
 
 
 def _could_coincide(columns: Sequence[Column], patterns: np.ndarray) -> np.ndarray:

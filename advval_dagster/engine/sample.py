@@ -1,5 +1,6 @@
 """From two tables to the rows and columns that the classifier sees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -92,14 +93,14 @@ def draw_sample(train: Table, test: Table, settings: Settings) -> tuple[Draw, Sa
         raise InputError(*problems)
 
     group = None if settings.group is None else draw.columns[settings.group]
-    sample = sample_of(draw.compared, draw.is_test, group)
+    sample = sample_of(draw.compared, draw.is_test, group, draw.identifiers)
     if problems := too_few_units(sample, settings.group):
         raise InputError(*problems)
     return draw, sample
 
 
-def sample_of(columns: list[Column], is_test: np.ndarray, group: Column | None) -> Sample:
-    units = independent_units(columns, is_test) if group is None else entity_units(group)
+def sample_of(columns: list[Column], is_test: np.ndarray, group: Column | None, identifiers: Sequence[Column] = ()) -> Sample:
+    units = independent_units(columns, is_test, identifiers) if group is None else entity_units(group)
     return Sample(columns, is_test, units)
 
 
@@ -110,7 +111,8 @@ def too_few_units(sample: Sample, group: str | None) -> list[str]:
     problems = []
     for is_test, side in enumerate(("train", "test")):
         count = len(one_row_each(sample.units[sample.is_test == is_test]))
-        if count < MIN_ROWS:
+        # A few identical rows in a small sample are no reason to refuse it.
+        if count < (MIN_ROWS / 2 if group is None else MIN_ROWS):
             problems.append(
                 f"{side} holds only {count} {units}, too few to judge. "
                 f"Give each side at least {MIN_ROWS}, or {fix}."

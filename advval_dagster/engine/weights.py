@@ -13,7 +13,6 @@ from advval_dagster.engine.auc import Auc
 from advval_dagster.engine.classifier import Trees
 from advval_dagster.engine.columns import Column
 from advval_dagster.engine.estimators import chosen_classifier
-from advval_dagster.wording import percent, quoted
 from advval_dagster.engine.lookup import read_cells, sampled_identities
 from advval_dagster.engine.overlap import key_columns
 from advval_dagster.engine.records import row_hashes
@@ -24,6 +23,7 @@ from advval_dagster.errors import InputError
 from advval_dagster.result import Result, WeightsSummary
 from advval_dagster.settings import MIN_ROWS, Settings
 from advval_dagster.tables.table import Batch, Table
+from advval_dagster.wording import percent, quoted
 
 FOLDS = 4
 MAX_RATIO = 20.0

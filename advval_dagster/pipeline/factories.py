@@ -25,6 +25,7 @@ def build_adversarial_validation(
     name: str = "adversarial_check",
     blocking: bool = True,
     blocking_checks: Sequence[str] = (),
+    expectations: Any = None,
     lookback: int | None = None,
     partitions_def: dg.PartitionsDefinition | None = None,
     cron_schedule: str | None = None,
@@ -47,6 +48,8 @@ def build_adversarial_validation(
         blocking: False reports failures and stops nothing.
         blocking_checks: Those of `no_shared_rows`, `no_new_gaps` and `no_target_leak` that should
             stop the run. The others warn.
+        expectations: A Great Expectations suite that both splits must meet first, a function
+            that gives one, or True to derive a modest one from train.
         lookback: With one partitioned asset as both splits, compare each partition with this
             many before it.
         partitions_def: Needed only where partitioned splits are given by key.
@@ -62,6 +65,7 @@ def build_adversarial_validation(
         MAIN_CHECK,
         blocking,
         blocking_checks,
+        expectations,
     )
 
     def compute(context: dg.OpExecutionContext, **inputs: Any) -> Iterator[Any]:
@@ -103,6 +107,7 @@ def build_adversarial_check(
     name: str = MAIN_CHECK,
     blocking: bool = True,
     blocking_checks: Sequence[str] = (),
+    expectations: Any = None,
     lookback: int | None = None,
     partitions_def: dg.PartitionsDefinition | None = None,
     automation_condition: dg.AutomationCondition | None = None,
@@ -124,7 +129,9 @@ def build_adversarial_check(
                 f"{host.key.to_user_string()} that needs it. Pass on={role}, or use "
                 "build_adversarial_validation."
             )
-    gate = Gate(splits, settings_at_load(settings), host.key, name, blocking, blocking_checks)
+    gate = Gate(
+        splits, settings_at_load(settings), host.key, name, blocking, blocking_checks, expectations
+    )
     others = [dep for dep in splits.deps if dep.asset_key != host.key]
     specs = gate.check_specs(additional_deps=others, automation_condition=automation_condition)
 

@@ -10,7 +10,7 @@ import dagster as dg
 
 from advval_dagster.errors import InputError
 from advval_dagster.pipeline.evaluation import MARK, Reading, Record
-from advval_dagster.pipeline.metadata import result_metadata
+from advval_dagster.pipeline.metadata import result_metadata, table
 from advval_dagster.pipeline.splits import Splits
 from advval_dagster.report import side_checks, words
 from advval_dagster.result import Result, Verdict
@@ -19,6 +19,7 @@ from advval_dagster.settings import Settings
 Answer = TypeVar("Answer")
 
 MAIN_CHECK = "auc_below_threshold"
+CONTRACT_RULE = "The split meets a Great Expectations suite."
 MAIN_RULE = "A classifier cannot tell train rows from test rows better than the threshold allows."
 
 
@@ -30,6 +31,7 @@ class Gate:
     check_name: str
     blocking: bool
     blocking_checks: Sequence[str] = ()
+    expectations: Any = None
 
     def __post_init__(self) -> None:
         if unknown := set(self.blocking_checks) - set(self.side_rules):
@@ -50,7 +52,10 @@ class Gate:
             self.spec(self.side_name(name), rule, name in self.blocking_checks, **common)
             for name, rule in self.side_rules.items()
         ]
-        return [self.spec(self.check_name, MAIN_RULE, True, **common), *side_specs]
+        contract_specs = [
+            self.spec(name, CONTRACT_RULE, True, **common) for name in self._contract_names
+        ]
+        return [self.spec(self.check_name, MAIN_RULE, True, **common), *contract_specs, *side_specs]
 
     def spec(self, name: str, rule: str, blocks: bool, **common: Any) -> dg.AssetCheckSpec:
         with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
@@ -76,7 +81,22 @@ class Gate:
         """The result, its metadata and the checks. Yields only if there is no result."""
         from advval_dagster.api import validate  # XGBoost is too slow to import at load
 
-        result, record = yield from self.attempt(context, inputs, validate)
+        contract: list[dg.AssetCheckResult] = []
+
+        def judged(train: Any, test: Any, settings: Settings) -> Result:
+            contract.extend(self._contract_outcomes(train, test, settings))
+            broken = [
+                check for check in contract if not check.passed and check.severity.name == "ERROR"
+            ]
+            if broken and self.blocking:
+                raise InputError(*(str(check.description) for check in broken))
+            return validate(train, test, settings)
+
+        try:
+            result, record = yield from self.attempt(context, inputs, judged)
+        except Exception:
+            yield from contract
+            raise
         metadata = result_metadata(result)
         record.columns = [culprit.column for culprit in result.culprits]
         record.also_blocking = [self.side_name(name) for name in self.blocking_checks]
@@ -87,7 +107,7 @@ class Gate:
             metadata | record.as_metadata(),
         )
         context.log.log("INFO" if result.verdict == "pass" else "WARNING", words.summary(result))
-        return result, metadata, [main, *self._side_outcomes(result)]
+        return result, metadata, [main, *contract, *self._side_outcomes(result)]
 
     def attempt(
         self, context: dg.OpExecutionContext, inputs: dict[str, Any], work: Callable[..., Answer]
@@ -101,7 +121,7 @@ class Gate:
         )
         try:
             return work(
-                *self.splits.load(context, inputs), self.settings, **context.op_config
+                *self.splits.load(context, inputs), self.settings.updated(**context.op_config)
             ), record
         except Exception as error:
             # Only our own messages are known to hold no user data.
@@ -128,6 +148,36 @@ class Gate:
             description=description,
             metadata=metadata,
         )
+
+    @property
+    def _contract_names(self) -> list[str]:
+        sides = () if self.expectations in (None, False) else ("train", "test")
+        return [self.side_name(f"{side}_meets_expectations") for side in sides]
+
+    def _contract_outcomes(
+        self, train: Any, test: Any, settings: Settings
+    ) -> Iterator[dg.AssetCheckResult]:
+        if not self._contract_names:
+            return
+        from advval_dagster.contract import (
+            check_contract,
+        )  # Great Expectations takes seconds to import
+
+        for name, found in zip(
+            self._contract_names,
+            check_contract(train, test, self.expectations, settings),
+            strict=True,
+        ):
+            blamed = [
+                one.column or one.expectation for one in found.observations if one.verdict != "pass"
+            ]
+            metadata = {"expectations": table(map(vars, found.observations))}
+            yield self.outcome(
+                name,
+                found.verdict,
+                found.description,
+                metadata | Record(columns=blamed[:20]).as_metadata(),
+            )
 
     def _side_outcomes(self, result: Result) -> Iterator[dg.AssetCheckResult]:
         # The Launchpad may have unset the target; its check must still answer.

@@ -97,7 +97,9 @@ def _summed_up(
         record = Record.of(check) or Record()
         problem = sorted(record.columns) if record.evaluated else "not evaluated"
         signature.append(f"{check.check_name} {check.severity.value} {problem}")
-    shown = [checks[0], *(check for check in failed if check is not checks[0])]
+    # A broken contract is quoted in the main check already.
+    rest = [check for check in failed if str(check.description) not in str(checks[0].description)]
+    shown = [checks[0], *rest]
     text = "\n".join(str(check.description) for check in shown)
     if any(check.severity == dg.AssetCheckSeverity.ERROR for check in failed):
         return "failure", signature, text

@@ -28,6 +28,8 @@ class Reservoir:
         return np.append(np.arange(start, min(stop, self._size)), self._entering[first:last])
 
     def _entries_before(self, row: int) -> int:
+        if row <= self._size:
+            return 0
         while not len(self._entering) or self._entering[-1] < row:
             self._extend()
         return int(np.searchsorted(self._entering, row))

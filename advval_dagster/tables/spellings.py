@@ -29,6 +29,7 @@ class Spelling:
     gap_words: tuple[str, ...] = ()
     decimal_mark: Mark | None = None
     epoch_milliseconds: bool = False
+    flag: bool = False
 
     def __call__(self, series: pd.Series) -> pd.Series:
         texts = _texts(series)
@@ -44,11 +45,13 @@ class Spelling:
             readable = pc.match_substring_regex(texts, COMMA if self.decimal_mark == "," else POINT)
             texts = pc.if_else(readable, pc.replace_substring(plain, ",", "."), texts)
         flags = FLAGS.cast(texts.type).take(pc.index_in(pc.ascii_lower(texts), FLAG_SPELLINGS))
+        if self.flag and flags.null_count == texts.null_count:
+            return pc.equal(flags, "True").to_pandas(types_mapper=lambda _: pd.BooleanDtype())
         return to_series(pa.chunked_array([pc.coalesce(flags, texts)]))
 
 
 def choose_cleaners(tables: Sequence[Table], samples: Sequence[dict[str, pd.Series]]) -> None:
-    """Decide from the samples how to read each text column of both tables."""
+    """Decide from the samples how to read each text column of one table or two."""
     distinct = [
         {
             name: texts.drop_null().unique()
@@ -65,18 +68,20 @@ def choose_cleaners(tables: Sequence[Table], samples: Sequence[dict[str, pd.Seri
         marks = {name: _possible_marks(texts) for name, texts in own.items()}
         gap_words = _gap_words(own, marks, samples[side])
         for name, texts in own.items():
-            other = samples[1 - side].get(name)
+            other = samples[side - 1].get(name)
             try:
                 if other is not None and len(other) and not gap_words:
                     _refuse_unclear_gaps(
-                        samples[side][name], texts, other, distinct[1 - side].get(name)
+                        samples[side][name], texts, other, distinct[side - 1].get(name)
                     )
                 mark = _decimal_mark(name, own, marks, table)
             except InputError as error:
                 problems.append(f"{name!r} in {table.side} {error}")
                 continue
             epoch = table.is_json and other is not None and _is_epoch(texts, other)
-            table.cleaners[name] = Spelling(gap_words, mark, epoch)
+            table.cleaners[name] = Spelling(
+                gap_words, mark, epoch, _all_match(texts, "^(?i:true|false)$")
+            )
     if problems:
         raise InputError(*problems)
 

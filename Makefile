@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+OPTIONS := $(strip $(if $(FAULT),--fault "$(FAULT)") $(if $(JOB),--job "$(JOB)") \
+	$(if $(DATA),--data "$(DATA)") $(if $(TARGET),--target "$(TARGET)") \
+	$(if $(SPLIT),--split "$(SPLIT)") $(if $(COLUMN),--column "$(COLUMN)"))
+
+export DAGSTER_HOME ?= $(CURDIR)/.dagster
+export DAGSTER_DISABLE_TELEMETRY := 1
+export GX_ANALYTICS_ENABLED := false
+
+.PHONY: run ui test lint bench
+
+run: .venv/.ui $(DAGSTER_HOME)
+	@$(BIN)/python -m advval_dagster.example $(OPTIONS)
+
+ui: .venv/.ui $(DAGSTER_HOME)
+	PATH="$(CURDIR)/$(BIN):$$PATH" dg dev -w workspace.yaml $(if $(PORT),--port $(PORT))
+
+test: .venv/.dev
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: .venv/.bench
+	$(BIN)/python benchmarks/run.py $(ONLY)
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+# One resolve keeps Dagster's packages in step, and compiled bytecode halves every start.
+.venv/.%: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable ".[$*]"
+	@touch $@
+
+$(DAGSTER_HOME):
+	@mkdir -p "$@"
+	@printf 'telemetry:\n  enabled: false\n' > "$@/dagster.yaml"

@@ -1,0 +1,91 @@
+"""Run a job of ./definitions.py, and end in a readable verdict. `make run` calls this."""
+
+import argparse
+import os
+import runpy
+import sys
+from typing import Any, get_args
+
+import dagster as dg
+
+from advval_dagster.example.splitting import Fault, Method
+
+FLIGHT_COLUMNS = {"time": "departure", "group": "tailnum"}
+SETTING_OF_METHOD = {"time": "time_column", "group": "group"}
+
+
+def run_config(given: argparse.Namespace) -> dict[str, Any]:
+    column = given.column or (None if given.data else FLIGHT_COLUMNS.get(given.split))
+    gate = {"target": given.target}
+    if given.split in SETTING_OF_METHOD:
+        gate[SETTING_OF_METHOD[given.split]] = column
+    ops = {
+        "source_table": {"path": given.data},
+        "splits": {"method": given.split, "column": column, "fault": given.fault},
+    }
+    if given.job == "validate_splits":
+        ops["adversarial_check"] = gate
+    else:
+        ops |= {"training_weights": gate, "weighted_model": {"target": given.target}}
+    return {"ops": {name: {"config": config} for name, config in ops.items()}}
+
+
+def verdict(run: dg.ExecuteInProcessResult) -> str:
+    checks = run.get_asset_check_evaluations()
+    lines = [
+        str(check.description)
+        for check in checks
+        if not check.passed or "auc" in "".join(check.metadata)
+    ]
+    for event in run.get_step_failure_events():
+        failure = event.step_failure_data
+        error = failure.error and (failure.error.cause or failure.error)
+        reason = (
+            failure.user_failure_data.description
+            if failure.user_failure_data
+            else error and error.message
+        )
+        told = any(str(reason) in line for line in lines) or "AssetCheckFailed" in str(reason)
+        lines += [] if told else [f"{event.step_key} failed: {str(reason).strip()}"]
+    models = [
+        event.materialization.metadata
+        for event in run.get_asset_materialization_events()
+        if "score" in event.materialization.metadata
+    ]
+    trained = [
+        f"Trained the model: {found['metric'].value} {found['score'].value:.3f} on the test split."
+        for found in models
+    ]
+    return "\n".join(
+        [*dict.fromkeys(lines), "", *(trained or ["The run stopped. No model was trained."])]
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="make run", description=__doc__)
+    parser.add_argument(
+        "--job", default="validate_splits", choices=["validate_splits", "train_reweighted"]
+    )
+    parser.add_argument("--fault", default="none", choices=get_args(Fault))
+    parser.add_argument("--split", default="random", choices=get_args(Method))
+    parser.add_argument("--column")
+    parser.add_argument("--data")
+    parser.add_argument("--target", default="late")
+    given = parser.parse_args()
+    job = runpy.run_path("definitions.py")["defs"].resolve_job_def(given.job)
+    # The full log is in the UI.
+    quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+    with (
+        dg.DagsterInstance.get()
+        if "DAGSTER_HOME" in os.environ
+        else dg.DagsterInstance.ephemeral() as instance
+    ):
+        run = job.execute_in_process(
+            run_config(given) | quiet, instance=instance, raise_on_error=False
+        )
+    print(verdict(run))
+    return 0 if run.success else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,118 @@
+"""The gate as a Great Expectations expectation. Importing this module registers it."""
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from great_expectations.compatibility import pydantic
+from great_expectations.execution_engine import SqlAlchemyExecutionEngine
+from great_expectations.expectations.expectation import BatchExpectation
+from great_expectations.render import (
+    LegacyDiagnosticRendererType,
+    LegacyRendererType,
+    RenderedStringTemplateContent,
+)
+from great_expectations.render.renderer.renderer import renderer
+
+from advval_dagster.errors import InputError
+from advval_dagster.report import words
+from advval_dagster.settings import Settings, plain_fields
+
+if TYPE_CHECKING:
+    _WithSettings = BatchExpectation
+else:
+    _WithSettings = pydantic.create_model(
+        "_WithSettings",
+        __base__=BatchExpectation,
+        **{
+            name: (Any, pydantic.Field(None, description=field.description))
+            for name, field in plain_fields().items()
+        },
+    )
+
+
+class ExpectTableToBeIndistinguishableFrom(_WithSettings):
+    """Expect that a classifier cannot tell the batch's rows from those of `reference`.
+
+    `reference` is the path or URL of the training split. The other arguments are `Settings`.
+    """
+
+    reference: str
+    success_keys: ClassVar[tuple[str, ...]] = ("reference", *Settings.model_fields)
+
+    @pydantic.root_validator(pre=True)
+    def _as_json(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Refuse bad settings now, and keep the others in the form in which a suite is saved."""
+        given = {
+            name: values[name] for name in Settings.model_fields if values.get(name) is not None
+        }
+        settings = Settings().updated(**given).model_dump(mode="json", include=set(given))
+        Settings().updated(**settings)  # an estimator would be saved as its name alone
+        return (
+            values
+            | settings
+            | ({"reference": str(values["reference"])} if "reference" in values else {})
+        )
+
+    def _validate(
+        self, metrics: Any, runtime_configuration: Any = None, execution_engine: Any = None
+    ) -> dict[str, Any]:
+        from advval_dagster.api import validate
+
+        batch = execution_engine.get_domain_records({"batch_id": self.batch_id})
+        if isinstance(execution_engine, SqlAlchemyExecutionEngine):
+            from advval_dagster.tables.sql import SqlTable
+
+            batch = SqlTable(batch, execution_engine.get_connection, "test")
+        given = {
+            name: value
+            for name in Settings.model_fields
+            if (value := getattr(self, name)) is not None
+        }
+        try:
+            result = validate(self.reference, batch, **given)
+        except InputError as error:
+            return {
+                "success": False,
+                "result": {"details": {"summary": f"Could not evaluate: {error}"}},
+            }
+        details = {"summary": words.summary(result), "result": result.to_dict()}
+        return {
+            "success": result.verdict != "fail",
+            "result": {"observed_value": result.auc, "details": details},
+        }
+
+    @classmethod
+    @renderer(renderer_type=LegacyRendererType.PRESCRIPTIVE)
+    def _prescriptive_renderer(
+        cls, configuration: Any = None, result: Any = None, runtime_configuration: Any = None
+    ) -> list[RenderedStringTemplateContent]:
+        reference = (configuration or result.expectation_config).kwargs["reference"]
+        name = reference.partition("?")[0].rstrip("/").rpartition("/")[2]  # a URL may hold secrets
+        return [
+            _paragraph(f"A classifier must not be able to tell these rows from those of {name}.")
+        ]
+
+    @classmethod
+    @renderer(renderer_type=LegacyDiagnosticRendererType.UNEXPECTED_STATEMENT)
+    def _diagnostic_unexpected_statement_renderer(
+        cls, configuration: Any = None, result: Any = None, runtime_configuration: Any = None
+    ) -> list[RenderedStringTemplateContent]:
+        summary = (result.result or {}).get("details", {}).get("summary")
+        if summary is None:
+            return super()._diagnostic_unexpected_statement_renderer(
+                configuration=configuration, result=result
+            )
+        return [_paragraph(line) for line in summary.splitlines()]
+
+    @classmethod
+    @renderer(renderer_type=LegacyDiagnosticRendererType.OBSERVED_VALUE)
+    def _diagnostic_observed_value_renderer(
+        cls, configuration: Any = None, result: Any = None, runtime_configuration: Any = None
+    ) -> str:
+        auc = (result.result or {}).get("observed_value")
+        return "--" if auc is None else f"AUC {auc:.3f}"
+
+
+def _paragraph(text: str) -> RenderedStringTemplateContent:
+    """Data Docs escape a template's parameters, and not the template."""
+    template = {"template": "$text", "params": {"text": text}, "tag": "p"}
+    return RenderedStringTemplateContent(string_template=template)

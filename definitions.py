@@ -1,0 +1,26 @@
+"""The example pipeline. To gate your own, copy the first `build_` call and the sensor."""
+
+import dagster as dg
+
+from advval_dagster import build_adversarial_validation, build_alert_sensor, build_reweighting
+from advval_dagster.example.assets import model, source_table, splits, weighted_model
+
+defs = dg.Definitions.merge(
+    dg.Definitions(
+        assets=[source_table, splits, model, weighted_model],
+        jobs=[dg.define_asset_job("train_reweighted", "*weighted_model")],
+        sensors=[build_alert_sensor()],
+        executor=dg.in_process_executor,  # a process for each step would take longer than the steps
+    ),
+    build_adversarial_validation(
+        train="train_split",
+        test="test_split",
+        target="late",
+        expectations=True,
+        cron_schedule="0 6 * * *",
+        job_name="validate_splits",
+        selection="*model",
+    ),
+    # For a shift that is real: train on weights, and do not stop.
+    build_reweighting(train="train_split", test="test_split", target="late"),
+)
