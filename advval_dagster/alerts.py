@@ -78,8 +78,8 @@ def _send(url: str, message: Message) -> str | None:
             client = apprise.Apprise()
             if not client.add(url):
                 return "is not a URL that Apprise knows"
-            sent = client.notify(
-                message.body, message.title, message.kind, apprise.NotifyFormat.TEXT
+            sent = bool(
+                client.notify(message.body, message.title, message.kind, apprise.NotifyFormat.TEXT)
             )
         except Exception:  # its text could hold the address
             sent = False

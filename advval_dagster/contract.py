@@ -54,7 +54,10 @@ class ContractResult:
             f"{one.expectation}{f' on {one.column!r}' if one.column else ''}: {one.observed}"
             for one in unmet[:5]
         )
-        return f"{rows} breaks {len(unmet)} of {len(self.observations)} expectations. {'; '.join(listed)}."
+        return (
+            f"{rows} breaks {len(unmet)} of {len(self.observations)} expectations. "
+            f"{'; '.join(listed)}."
+        )
 
 
 class ExpectTableColumnKindsToBe(BatchExpectation):
@@ -126,7 +129,8 @@ def _given(expectations: Any) -> list[Expectation]:
         or not all(isinstance(one, Expectation) for one in listed)
     ):
         raise InputError(
-            "expectations= holds no expectations. Pass an ExpectationSuite that has some, or True to derive one."
+            "expectations= holds no expectations. Pass an ExpectationSuite that has some, or "
+            "True to derive one."
         )
     return list(listed)
 

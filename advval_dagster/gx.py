@@ -95,7 +95,7 @@ class ExpectTableToBeIndistinguishableFrom(_WithSettings):
     @renderer(renderer_type=LegacyDiagnosticRendererType.UNEXPECTED_STATEMENT)
     def _diagnostic_unexpected_statement_renderer(
         cls, configuration: Any = None, result: Any = None, runtime_configuration: Any = None
-    ) -> list[RenderedStringTemplateContent]:
+    ) -> list[Any]:
         summary = (result.result or {}).get("details", {}).get("summary")
         if summary is None:
             return super()._diagnostic_unexpected_statement_renderer(

@@ -108,7 +108,7 @@ class Settings(BaseModel):
     def updated(self, **changes: Any) -> "Settings":
         """These settings with `changes` made; an `InputError` lists the bad ones."""
         try:
-            return Settings(**dict(self) | changes)
+            return type(self)(**dict(self) | changes)
         except ValidationError as error:
             raise InputError(*map(_problem, error.errors())) from None
 
@@ -141,5 +141,8 @@ def _problem(error: Any) -> str:
     name = error["loc"][0]
     if error["type"] == "extra_forbidden":
         known = list(Settings.model_fields)
-        return f"There is no setting {name}. Use {' or '.join(get_close_matches(name, known) or known)}."
+        return (
+            f"There is no setting {name}. Use "
+            f"{' or '.join(get_close_matches(name, known) or known)}."
+        )
     return f"Bad setting {name}={error['input']!r}: {error['msg']}."

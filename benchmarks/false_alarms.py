@@ -34,7 +34,9 @@ def copied(frame, rng, equally):
 def as_entities(frame, rng, first):
     """Each row becomes an entity with several rows, alike but for one noisy reading."""
     rows = copied(frame.assign(entity=first + np.arange(len(frame))), rng, equally=False)
-    return rows.assign(reading=rng.normal(size=len(frame))[rows["entity"] - first] + rng.normal(0, 0.3, len(rows)))
+    return rows.assign(
+        reading=rng.normal(size=len(frame))[rows["entity"] - first] + rng.normal(0, 0.3, len(rows))
+    )
 
 
 def trials(frame, rng):
@@ -45,7 +47,12 @@ def trials(frame, rng):
         for kind, equally in (("each row 3 times", True), ("each row 1 to 5 times", False)):
             yield kind, rows, [copied(side, rng, equally) for side in halves(frame, rows, rng)], {}
         train, test = halves(frame, rows, rng)
-        yield "group", rows, (as_entities(train, rng, 0), as_entities(test, rng, rows)), {"group": "entity"}
+        yield (
+            "group",
+            rows,
+            (as_entities(train, rng, 0), as_entities(test, rng, rows)),
+            {"group": "entity"},
+        )
 
 
 def main(seed=0):
@@ -61,24 +68,68 @@ def main(seed=0):
             low, high = result.auc_interval
             side = result.shared_rows.excessive or bool(result.new_gaps)
             if result.verdict != "pass" or side:
-                print(name, kind, rows, result.verdict, f"{result.auc:.3f} p={result.p_value:.4f}", [c.column for c in result.culprits], *result.new_gaps, result.shared_rows if result.shared_rows.excessive else "", file=sys.stderr)
-            found.append({"table": name, "kind": kind, "rows": rows, "verdict": result.verdict,
-                          "small_p": result.p_value < 0.05, "covers": low <= 0.5 <= high, "side": side})
+                print(
+                    name,
+                    kind,
+                    rows,
+                    result.verdict,
+                    f"{result.auc:.3f} p={result.p_value:.4f}",
+                    [c.column for c in result.culprits],
+                    *result.new_gaps,
+                    result.shared_rows if result.shared_rows.excessive else "",
+                    file=sys.stderr,
+                )
+            found.append(
+                {
+                    "table": name,
+                    "kind": kind,
+                    "rows": rows,
+                    "verdict": result.verdict,
+                    "small_p": result.p_value < 0.05,
+                    "covers": low <= 0.5 <= high,
+                    "side": side,
+                }
+            )
     found = pd.DataFrame(found)
     plain = found[found["kind"] == "plain"]
-    groups = [*((f"{rows} rows a side", part) for rows, part in plain.groupby("rows")), ("all sizes", plain),
-              *found[found["kind"] != "plain"].groupby("kind", sort=False)]
+    groups = [
+        *((f"{rows} rows a side", part) for rows, part in plain.groupby("rows")),
+        ("all sizes", plain),
+        *found[found["kind"] != "plain"].groupby("kind", sort=False),
+    ]
     show(
         "Clean splits",
-        ["Split", "Splits", "Tables", "Refused", "Fail", "Warn or fail", "p < 0.05", "Interval covers 0.5", "Another check warns"],
+        [
+            "Split",
+            "Splits",
+            "Tables",
+            "Refused",
+            "Fail",
+            "Warn or fail",
+            "p < 0.05",
+            "Interval covers 0.5",
+            "Another check warns",
+        ],
         [summed_up(name, part) for name, part in groups],
     )
 
 
 def summed_up(name, part):
     judged = part[part["verdict"] != "refused"]
-    shares = judged["verdict"] == "fail", judged["verdict"] != "pass", judged["small_p"], judged["covers"], judged["side"]
-    return [name, len(part), part["table"].nunique(), len(part) - len(judged), *(f"{share.mean():.2%}" for share in shares)]
+    shares = (
+        judged["verdict"] == "fail",
+        judged["verdict"] != "pass",
+        judged["small_p"],
+        judged["covers"],
+        judged["side"],
+    )
+    return [
+        name,
+        len(part),
+        part["table"].nunique(),
+        len(part) - len(judged),
+        *(f"{share.mean():.2%}" for share in shares),
+    ]
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def _groupings(column: Column) -> Iterator[tuple[np.ndarray, int, bool]]:
         yield view.bin_of_level[column.codes], BINS, True
     present = column.counts > 0
     if np.count_nonzero(present) < len(column.codes) / 2:
-        yield (np.cumsum(present) - 1)[column.codes], np.count_nonzero(present), False
+        yield (np.cumsum(present) - 1)[column.codes], int(present.sum()), False
 
 
 def _from_other_folds(by_fold: np.ndarray, ordered: bool) -> np.ndarray:

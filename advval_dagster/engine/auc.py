@@ -68,7 +68,7 @@ def combine(folds: Sequence[FoldAuc], effective_rows: tuple[float, float]) -> Au
     trials = 0.25 / chance_error(effective_rows) ** 2
     if measured and spread and p_value < 0.05:
         trials = spread / measured
-    return Auc(value, _wilson(value, trials), p_value)
+    return Auc(value, wilson_interval(value, trials), p_value)
 
 
 def chance_error(effective_rows: tuple[float, float]) -> float:
@@ -80,7 +80,7 @@ def _share_below(counts: np.ndarray) -> np.ndarray:
     return (np.cumsum(counts) - counts / 2) / counts.sum()
 
 
-def _wilson(share: float, trials: float) -> tuple[float, float]:
+def wilson_interval(share: float, trials: float) -> tuple[float, float]:
     pull = NORMAL.inv_cdf(0.975) ** 2 / trials
     centre = (share + pull / 2) / (1 + pull)
     reach = float(np.sqrt(pull * share * (1 - share) + pull**2 / 4)) / (1 + pull)

@@ -66,9 +66,9 @@ def _parts(seconds: np.ndarray) -> Iterator[np.ndarray]:
     year, iso = days.year.to_numpy(), days.isocalendar()
     parts = {
         "month": days.month.to_numpy(),
-        "weekday": days.dayofweek.to_numpy() + 1,
+        "weekday": days.day_of_week.to_numpy() + 1,
         "week": iso["week"].to_numpy(int),
-        "day of year": days.dayofyear.to_numpy(),
+        "day of year": days.day_of_year.to_numpy(),
         "day": days.day.to_numpy(),
         "quarter": days.quarter.to_numpy(),
     }

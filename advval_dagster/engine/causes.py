@@ -32,7 +32,7 @@ def find_cause(sides: Marginals) -> Finding | None:
     tests: list[Callable[[Marginals], Finding | None]] = [_missing, _placeholder]
     if not sides.share_moved(GAP):
         is_text = sides.column.kind == "label"
-        tests += [_respelled, _truncated, _new_labels] if is_text else [_precision, _moved]
+        tests += [_respelled, _truncated, _new_labels] if is_text else [lost_precision, _moved]
     return next(filter(None, (test(sides) for test in tests)), None)
 
 
@@ -55,7 +55,9 @@ def _placeholder(sides: Marginals) -> Finding | None:
     return None
 
 
-def _precision(sides: Marginals) -> Finding | None:
+def lost_precision(
+    sides: Marginals, least_finer: float = 0.1, may_have_moved: bool = False
+) -> Finding | None:
     if PRECISION not in sides.aspects:
         return None
     places = sides.values(sides.aspects[PRECISION])
@@ -66,7 +68,9 @@ def _precision(sides: Marginals) -> Finding | None:
     finer = float(np.mean(places[1 - coarse] > kept))
     kind = sides.column.kind
     step = 10.0**-kept if kind == "number" else (*TIME_STEPS, 0)[kept]
-    if finer < 0.1 or distance(*sides.values(), slack=step) > sides.tolerance:
+    if finer < least_finer or not (
+        may_have_moved or distance(*sides.values(), slack=step) <= sides.tolerance
+    ):
         return None
     if kind != "number":
         lost = f"is rounded to whole {('days', 'hours', 'minutes', 'seconds')[kept]}"
@@ -82,7 +86,8 @@ def _moved(sides: Marginals) -> Finding | None:
     if min(len(train), len(test)) < 10 or np.ptp(finite) > sides.tolerance:
         return None
     before = distance(train, test)
-    if before <= sides.tolerance - NEGLIGIBLE or sides.turnover() > 2 * before:
+    # Codes that were swapped for others move the order a little too, and it means nothing.
+    if before <= sides.tolerance - NEGLIGIBLE or before < min(0.1, sides.turnover() / 2):
         return None
     slack = 0.02 * np.ptp(np.quantile(train, [0.25, 0.75])) + 1e-6 * np.ptp(train)
     with np.errstate(all="ignore"):  # a guess that overflows simply fails to match
@@ -118,9 +123,9 @@ def _undoings(
         yield (test - old_centre) / widening + old_centre, Finding("spread", text)
     text = f"test is train {'plus' if shift > 0 else 'minus'} about {amount(abs(shift), kind)}."
     yield test - shift, Finding("offset", text)
-    if factor and np.isfinite(factor) and (factor < 0 or abs(np.log(factor)) > np.log(UNIT_FACTOR)):
-        if not centred or not 0.2 <= factor <= 5:
-            yield np.sort(test / factor), unit_finding(factor)
+    least = 5 if centred else UNIT_FACTOR  # around zero, a smaller factor is a change of spread
+    if factor and np.isfinite(factor) and not 1 / least <= factor <= least:
+        yield np.sort(test / factor), unit_finding(factor)
     if kind == "number":
         for undone, one, other in (
             ((test - 32) / 1.8, "test", "train"),
@@ -183,7 +188,10 @@ def _truncated(sides: Marginals) -> Finding | None:
     after = sides.values(sides.column.by_level(np.nan, pc.utf8_length(cut).to_numpy(), np.nan))
     if longer < 0.05 or distance(*after) > sides.tolerance or not sides.shares_match(_merged(cut)):
         return None
-    text = f"{SIDES[short]}'s text stops at {limit} characters; {percent(longer)} of {SIDES[1 - short]}'s is longer."
+    text = (
+        f"{SIDES[short]}'s text stops at {limit} characters; {percent(longer)} of "
+        f"{SIDES[1 - short]}'s is longer."
+    )
     return Finding("truncated", text, defect=True)
 
 

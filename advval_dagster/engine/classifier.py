@@ -11,7 +11,7 @@ from advval_dagster.engine.encoding import BINS
 
 MAX_ROUNDS = 60
 DEPTH = 4
-# Past this share of the log loss explained, more trees would sharpen the scores but not their order.
+# Past this share of the log loss explained, more trees sharpen the scores but not their order.
 SEPARATED = 0.7
 
 

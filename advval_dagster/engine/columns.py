@@ -95,6 +95,10 @@ def read_column(name: str, *sides: pd.Series) -> Column:
         values = np.concatenate([typed_values(side) for side in sides])
         if not _loses_digits(sides, values):
             return Column.of_values(name, kind, values)
+    if "b" in dtypes and any(
+        str(side.dropna().iloc[0]) in ("0", "1") for side in filled if side.notna().any()
+    ):
+        sides = tuple(side.astype("Int8") if side.dtype.kind == "b" else side for side in sides)
     return _read_text(name, sides)
 
 
@@ -155,7 +159,8 @@ def _read_text(name: str, sides: tuple[pd.Series, ...]) -> Column:
     texts = encoded.dictionary
     if len(texts) and pc.max(pc.binary_length(texts)).as_py() > MAX_ROW_BYTES:
         raise InputError(
-            f"{name!r} has a cell over the limit of {MAX_ROW_BYTES // 2**20} MB. Leave it out with ignore=."
+            f"{name!r} has a cell over the limit of {MAX_ROW_BYTES // 2**20} MB. Leave it "
+            "out with ignore=."
         )
     try:
         kind, values = parse(texts)

@@ -13,16 +13,22 @@ from advval_dagster.wording import percent
 
 REMEDIES: dict[Cause, str] = {
     "unit": "Re-derive it in one unit on both sides.",
-    "offset": "Re-derive it: check the reference date or zero point. If the move is real, reweight.",
+    "offset": (
+        "Re-derive it: check the reference date or zero point. If the move is real, reweight."
+    ),
     "time": "Drop it, or re-derive it as an age or interval.",
     "missing": "Re-derive it: check the source or join that fills it. If that is gone, drop it.",
     "placeholder": "Re-derive it, with missing values written the same way on both sides.",
     "labels": "Re-derive it with one set of labels on both sides, or drop it.",
     "precision": "Re-derive it at one precision: check for a cast or an export that rounds.",
     "truncated": "Re-derive it at full length: check the field's width.",
-    "spread": "Re-derive it if a scaler was fitted on one side only. If the change is real, reweight.",
+    "spread": (
+        "Re-derive it if a scaler was fitted on one side only. If the change is real, reweight."
+    ),
     "relation": "Re-derive it: check the join, or a sort, that puts it on each row.",
-    "distribution": "Reweight the training rows if the shift is real; otherwise re-derive or drop it.",
+    "distribution": (
+        "Reweight the training rows if the shift is real; otherwise re-derive or drop it."
+    ),
 }
 
 

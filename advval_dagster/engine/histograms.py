@@ -28,7 +28,7 @@ def probability_histogram(fit: Fit) -> Histogram:
 def column_histogram(sides: Marginals) -> Histogram:
     """The column's values, or another aspect of them where that shows the difference better."""
     column = sides.column
-    common = np.count_nonzero(column.counts >= COMMON)
+    common = int(np.sum(column.counts >= COMMON))
     shown = sides.order_distance()
     if column.kind == "label":
         shown = np.abs(np.diff(sides.shares, axis=0))[0, column.counts >= COMMON].sum() / 2

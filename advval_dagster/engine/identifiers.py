@@ -10,6 +10,7 @@ from advval_dagster.engine.columns import GAP, Column
 from advval_dagster.engine.parsing import as_dates
 
 UNIQUE_SHARE = 0.95
+MIN_RECORDS = 20
 ID_WORDS = {"id", "uid", "uuid", "guid", "key", "pk", "idx", "rowid", "rownames", "unnamed", "hash"}
 WEAK_ID_WORDS = {"no", "nr", "num", "number", "index", "ref", "serial", "code", "email", "url"}
 TIME_WORDS = {
@@ -26,7 +27,11 @@ def is_identifier(column: Column, records: tuple[np.ndarray, ...], rows: tuple[i
 
     `records` are each side's sampled rows without their copies; `rows` are the full sizes.
     """
-    if column.kind not in ("number", "label") or column.levels < 0.4 * max(map(len, records)):
+    if (
+        column.kind not in ("number", "label")
+        or column.levels < 0.4 * max(map(len, records))
+        or min(map(len, records)) < MIN_RECORDS
+    ):
         return False
     if (column.numbers != np.floor(column.numbers)).any():
         return False

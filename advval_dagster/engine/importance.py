@@ -13,7 +13,7 @@ MAX_REPEATS = 8
 
 
 def importances(adversary: Adversary, fit: Fit) -> dict[Column, Importance]:
-    """Every column's, largest first. A column that no classifier uses has none, and costs nothing."""
+    """Every column's, largest first. An unused column has none, and costs nothing."""
     seeds = np.random.default_rng(adversary.seed).spawn(len(fit.folds))
     folds = adversary.workers.map(lambda job: _falls(*job), zip(fit.folds, seeds, strict=True))
     found = {}

@@ -51,13 +51,14 @@ class Marginals:
             counts[:, level] = 0
         return Marginals(self.column, counts, self.rows_per_unit)
 
-    def values(self, aspect: np.ndarray | None = None) -> list[np.ndarray]:
+    def values(self, aspect: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Each side's finite numbers, or values of an aspect, ascending."""
         if aspect is None:
             aspect = self.column.by_level(self.column.numbers, np.nan, np.nan)
         levels = np.flatnonzero(np.isfinite(aspect))
         levels = levels[np.argsort(aspect[levels], kind="stable")]
-        return [np.repeat(aspect[levels], side[levels]) for side in self.counts]
+        train, test = (np.repeat(aspect[levels], side[levels]) for side in self.counts)
+        return train, test
 
     def order_distance(self) -> float:
         return float(np.abs(np.cumsum(self.shares[1] - self.shares[0])).max())

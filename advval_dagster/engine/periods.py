@@ -7,10 +7,9 @@ from statistics import median_low
 import numpy as np
 
 from advval_dagster.engine.alone import balanced_accuracy, deal
-from advval_dagster.engine.causes import Finding
+from advval_dagster.engine.causes import Finding, lost_precision
 from advval_dagster.engine.columns import GAP, Column
 from advval_dagster.engine.cuts import History, cut_samples, is_past_and_future, recall
-from advval_dagster.engine.encoding import PRECISION
 from advval_dagster.engine.marginals import Marginals, distance
 from advval_dagster.engine.sample import Draw, Sample
 from advval_dagster.engine.trends import SLICES, Course, Departure, departure
@@ -65,19 +64,21 @@ def allow_for_time(
         )
         for cut in cuts
     ]
-    columns, findings = [], {}
+    columns = []
+    findings: dict[str, Finding] = {}
     for column in sample.columns:
-        if column.name in moving and _moves_as_usual(
-            column, sample, usual[column.name], settings.seed
-        ):
-            left = (
-                None
-                if column.kind == "label"
-                else _departure(column, history, times, sample.is_test)
-            )
-            astray = None if left is None else sample.is_test & (times >= left.since)
-            findings |= {} if left is None else {column.name: left.finding}
-            column = _stilled(column, sample.is_test, rng, astray)
+        if column.name in moving and column.kind != "label":
+            left = _departure(column, history, times, sample.is_test)
+            rounded = _newly_rounded(Marginals.of(column, sample))
+            if finding := (left and left.finding) or rounded:
+                findings[column.name] = finding
+            if not rounded:
+                astray = None if left is None else sample.is_test & (times >= left.since)
+                column = _stilled(column, sample.is_test, rng, astray)
+        elif column.name in moving:
+            (now,) = _movements(replace(sample, columns=[column]), settings.seed)
+            if now <= usual[column.name] + 0.1 + (usual[column.name] - 0.5) / 2:
+                column = _stilled(column, sample.is_test, rng)
         columns.append(column)
     periods = periods.model_copy(
         update={"past_aucs": tuple(past_aucs), "moving_columns": tuple(moving)}
@@ -99,20 +100,9 @@ def _movements(sample: Sample, seed: int) -> list[float]:
     return found
 
 
-def _moves_as_usual(column: Column, sample: Sample, usual: float, seed: int) -> bool:
-    """False where the column changed in a way that its past does not excuse."""
-    if column.kind == "label":
-        (now,) = _movements(replace(sample, columns=[column]), seed)
-        return now <= usual + 0.1 + (usual - 0.5) / 2
-    sides = Marginals.of(column, sample)
-    if PRECISION not in sides.aspects:
-        return True
-    # Growing counts end in 0 more or less often; only losing or gaining every decimal matters.
-    finest = [
-        np.quantile(side, 0.9) if len(side) else 0
-        for side in sides.values(sides.aspects[PRECISION])
-    ]
-    return finest[0] == finest[1] or (column.kind == "number" and min(finest) > 0)
+def _newly_rounded(sides: Marginals) -> Finding | None:
+    """Ranks would hide this, and no trend excuses it."""
+    return lost_precision(sides, least_finer=0.5, may_have_moved=True)
 
 
 def _departure(

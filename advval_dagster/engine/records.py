@@ -70,7 +70,9 @@ def independent_units(
     places = np.arange(len(order))
     records = np.empty_like(patterns)
     records[order] = places - (places - starts) % np.array(fan_outs)[is_test[order].astype(int)]
-    return np.unique(np.where(separate[patterns], count + records, patterns), return_inverse=True)[1]
+    return np.unique(np.where(separate[patterns], count + records, patterns), return_inverse=True)[
+        1
+    ]
 
 
 def effective_count(units: np.ndarray) -> float:
@@ -103,10 +105,14 @@ def _hidden_copies(columns: Sequence[Column], patterns: np.ndarray, sides: np.nd
         for side, fitted in zip(sides, expected, strict=True):
             fitted *= ((np.bincount(cells, side) + 0.1) / (np.bincount(cells, fitted) + 0.1))[cells]
         expected *= totals / expected.sum(axis=0)
-    scatter = np.sum((tests - expected[1]) ** 2 * totals / np.prod(expected + 0.05, axis=0)) / freedom
+    scatter = (
+        np.sum((tests - expected[1]) ** 2 * totals / np.prod(expected + 0.05, axis=0)) / freedom
+    )
     if scatter < 1 + 2.5 * np.sqrt(2 / freedom):
         return 1
-    return int(min(np.ceil(2 * scatter), MAX_HIDDEN_COPIES, max(1, sides.sum(axis=1).min() // MIN_ROWS)))
+    return int(
+        min(np.ceil(2 * scatter), MAX_HIDDEN_COPIES, max(1, sides.sum(axis=1).min() // MIN_ROWS))
+    )
 
 
 def _few_cells(column: Column, rows: np.ndarray) -> np.ndarray | None:

@@ -99,8 +99,15 @@ def draw_sample(train: Table, test: Table, settings: Settings) -> tuple[Draw, Sa
     return draw, sample
 
 
-def sample_of(columns: list[Column], is_test: np.ndarray, group: Column | None, identifiers: Sequence[Column] = ()) -> Sample:
-    units = independent_units(columns, is_test, identifiers) if group is None else entity_units(group)
+def sample_of(
+    columns: list[Column],
+    is_test: np.ndarray,
+    group: Column | None,
+    identifiers: Sequence[Column] = (),
+) -> Sample:
+    units = (
+        independent_units(columns, is_test, identifiers) if group is None else entity_units(group)
+    )
     return Sample(columns, is_test, units)
 
 

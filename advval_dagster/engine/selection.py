@@ -44,14 +44,20 @@ def find_problems(
             )
         counts = Counter(name for name in table.names if name in needed or name not in set_aside)
         if repeated := [name for name, count in counts.items() if count > 1]:
-            yield f"{table.side} has more than one column named {quoted(repeated)}. Rename or drop one."
+            yield (
+                f"{table.side} has more than one column named {quoted(repeated)}. "
+                "Rename or drop one."
+            )
         shared = set(other.names)
         if alone := [name for name in counts if name not in shared]:
             twins = _near(alone, shared - set(table.names))
             yield (
                 f"Only {table.side} has {quoted(alone)}"
                 + (f" ({other.side} has {quoted(twins)})" if twins else "")
-                + f". Give {other.side} the same columns, or leave these out with target= or ignore=."
+                + (
+                    f". Give {other.side} the same columns, or leave these out with "
+                    "target= or ignore=."
+                )
             )
     known = {*train.names, *test.names}
     for setting, name in settings.named_columns():

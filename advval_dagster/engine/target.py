@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from advval_dagster.engine.alone import balanced_accuracy, deal, explained_variance
+from advval_dagster.engine.auc import wilson_interval
 from advval_dagster.engine.columns import GAP, Column, read_column
 from advval_dagster.engine.diagnosis import describe_shift
 from advval_dagster.engine.marginals import Marginals
@@ -74,12 +75,12 @@ def _accuracy_scorer(target: Column, folds: np.ndarray) -> Scorer | None:
         return None
     rows = np.flatnonzero(np.isin(target.codes, levels))
     classes = np.searchsorted(levels, target.codes[rows])
-    noise = np.sqrt(np.sum(1 / counts[levels])) / len(levels)
+    trials = len(levels) ** 2 / np.sum(1 / counts[levels])
 
     def score(column: Column) -> float | None:
         accuracy = balanced_accuracy(column.take(rows), classes, folds[rows])
-        at_least = accuracy - 1.64 * noise * np.sqrt(accuracy * (1 - accuracy))
-        return accuracy if at_least >= LEAK_ACCURACY else None
+        at_least, _ = wilson_interval(accuracy, trials)
+        return accuracy if at_least >= LEAK_ACCURACY or accuracy > 0.999 else None
 
     return score
 

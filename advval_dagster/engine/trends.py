@@ -1,4 +1,4 @@
-"""Judge a column that always moves, such as tenure or a seasonal price, by its own past movement."""
+"""Judge a column that always moves, such as tenure or a seasonal price, by its past movement."""
 
 from dataclasses import dataclass
 
@@ -52,7 +52,7 @@ class Departure:
 
 
 def departure(past: Course, now: Course, kind: Kind) -> Departure | None:
-    """Medians throughout, so that an incident inside train sets neither the course nor the leeway."""
+    """Medians throughout, so that an incident in train sets neither the course nor the leeway."""
     lag, recent = (3, 5) if len(past.times) >= 12 else (1, 3)
     spans = (past.times[lag:] - past.times[:-lag])[:, None]
     rates = (past.quantiles[lag:] - past.quantiles[:-lag]) / spans
@@ -84,7 +84,10 @@ def _finding(seen: np.ndarray, expected: np.ndarray, kind: Kind) -> Finding:
         before, after = (
             ", ".join(amount(value, kind) for value in side) for side in (expected, seen)
         )
-        text = f"its 10th, 50th and 90th percentiles are {after} in test; its course in train leads to {before}."
+        text = (
+            f"its 10th, 50th and 90th percentiles are {after} in test; its course in train "
+            f"leads to {before}."
+        )
         return Finding("distribution", text)
     if cause == "unit":
         return unit_finding(factor, "the level that its course in train leads to")

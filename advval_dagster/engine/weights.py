@@ -127,7 +127,8 @@ def learn_weights(train: Table, test: Table, settings: Settings) -> Weigher:
     if defects := [culprit for culprit in result.culprits if culprit.defect]:
         raise InputError(
             *(
-                f"Mend {c.column!r} first, for weights would hide a defect: {c.explanation} {c.remedy}"
+                f"Mend {c.column!r} first, for weights would hide a defect: "
+                f"{c.explanation} {c.remedy}"
                 for c in defects
             )
         )

@@ -9,6 +9,7 @@ from typing import Any, get_args
 import dagster as dg
 
 from advval_dagster.example.splitting import Fault, Method
+from advval_dagster.pipeline.evaluation import Record
 
 FLIGHT_COLUMNS = {"time": "departure", "group": "tailnum"}
 SETTING_OF_METHOD = {"time": "time_column", "group": "group"}
@@ -33,7 +34,7 @@ def run_config(given: argparse.Namespace) -> dict[str, Any]:
 def verdict(run: dg.ExecuteInProcessResult) -> str:
     checks = run.get_asset_check_evaluations()
     lines = [
-        str(check.description)
+        Record.of(check).text
         for check in checks
         if not check.passed or "auc" in "".join(check.metadata)
     ]

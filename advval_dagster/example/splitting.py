@@ -30,7 +30,8 @@ def split(
         times = table[column]
         if times.dtype.kind not in "iufM":
             raise InputError(
-                f"{column!r} holds no clear dates or numbers to split on. Write its dates as YYYY-MM-DD."
+                f"{column!r} holds no clear dates or numbers to split on. Write its "
+                "dates as YYYY-MM-DD."
             )
         is_test = (times > times.quantile(1 - TEST_SHARE)).fillna(False).to_numpy(bool)
     else:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import dagster as dg
 from dagster.components.resolved.core_models import SharedAssetKwargs
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from advval_dagster.pipeline.factories import build_adversarial_check, build_adversarial_validation
 from advval_dagster.pipeline.sensor import build_alert_sensor
@@ -35,10 +35,14 @@ def _derived_fields() -> dict[str, Any]:
     return fields
 
 
+class _ResolvedModel(dg.Model):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+
 if TYPE_CHECKING:
     Options = dg.Model
 else:
-    Options = create_model("Options", __base__=dg.Model, **_derived_fields())
+    Options = create_model("Options", __base__=_ResolvedModel, **_derived_fields())
 
 
 class SplitKeys(BaseModel):

@@ -16,16 +16,15 @@ class Reading(BaseModel):
 
 class Record(BaseModel):
     format: Literal[1] = 1
+    text: str = ""  # the description, before it was made Markdown
     columns: list[str] = []  # those that the check blames
     evaluated: bool = True
     started: float = 0
     read: list[Reading] = []
     also_blocking: list[str] = []  # the other checks of the gate that can stop a run
 
-    def as_metadata(self) -> dict[str, dg.JsonMetadataValue]:
-        return {MARK: dg.MetadataValue.json(self.model_dump())}
-
     @classmethod
-    def of(cls, evaluation: dg.AssetCheckEvaluation) -> "Record | None":
-        stored = evaluation.metadata.get(MARK)
-        return None if stored is None else cls.model_validate(stored.value)
+    def of(cls, check: dg.AssetCheckEvaluation | dg.AssetCheckResult) -> "Record":
+        if MARK not in check.metadata:  # someone reported on the check by hand
+            return cls(text=check.description or "")
+        return cls.model_validate(check.metadata[MARK].value)

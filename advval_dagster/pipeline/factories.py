@@ -8,7 +8,7 @@ import pandas as pd
 
 from advval_dagster.pipeline.config import settings_at_load, with_settings
 from advval_dagster.pipeline.gate import MAIN_CHECK, Gate
-from advval_dagster.pipeline.metadata import column_frame
+from advval_dagster.pipeline.metadata import column_frame, for_asset
 from advval_dagster.pipeline.partitions import partition_metadata, with_partition
 from advval_dagster.pipeline.schedules import scheduled
 from advval_dagster.pipeline.splits import AssetLike, Split, Splits
@@ -71,7 +71,7 @@ def build_adversarial_validation(
     def compute(context: dg.OpExecutionContext, **inputs: Any) -> Iterator[Any]:
         result, metadata, checks = yield from gate.evaluate(context, inputs)
         frame = with_partition(column_frame(result), splits.partitions_def, context)
-        yield dg.Output(frame, metadata=metadata)
+        yield dg.Output(frame, metadata=for_asset(metadata))
         yield from checks
 
     asset = _frame_asset(
@@ -188,9 +188,7 @@ def build_reweighting(
         }
         frame = fit.weights.to_frame().assign(test_probability=fit.test_probability.to_numpy())
         yield dg.Output(with_partition(frame, splits.partitions_def, context), metadata=figures)
-        yield gate.outcome(
-            WEIGHTS_CHECK, fit.verdict, weights_description(fit), figures | record.as_metadata()
-        )
+        yield gate.outcome(WEIGHTS_CHECK, fit.verdict, weights_description(fit), record, figures)
 
     asset = _frame_asset(
         gate,
@@ -220,7 +218,7 @@ def _frame_asset(
     **attributes: Any,
 ) -> dg.AssetsDefinition:
     splits = gate.splits
-    plain = dg.asset(
+    plain: Any = dg.asset(
         key=gate.asset,
         ins=splits.ins,
         deps=None if splits.ins else splits.deps,

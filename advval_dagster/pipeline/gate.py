@@ -10,6 +10,7 @@ import dagster as dg
 
 from advval_dagster.errors import InputError
 from advval_dagster.pipeline.evaluation import MARK, Reading, Record
+from advval_dagster.pipeline.markdown import as_markdown
 from advval_dagster.pipeline.metadata import result_metadata, table
 from advval_dagster.pipeline.splits import Splits
 from advval_dagster.report import side_checks, words
@@ -89,7 +90,7 @@ class Gate:
                 check for check in contract if not check.passed and check.severity.name == "ERROR"
             ]
             if broken and self.blocking:
-                raise InputError(*(str(check.description) for check in broken))
+                raise InputError(*(Record.of(check).text for check in broken))
             return validate(train, test, settings)
 
         try:
@@ -104,7 +105,8 @@ class Gate:
             self.check_name,
             result.verdict,
             words.description(result),
-            metadata | record.as_metadata(),
+            record,
+            metadata,
         )
         context.log.log("INFO" if result.verdict == "pass" else "WARNING", words.summary(result))
         return result, metadata, [main, *contract, *self._side_outcomes(result)]
@@ -128,15 +130,18 @@ class Gate:
             ours = isinstance(error, InputError)
             reason = str(error) if ours else f"{type(error).__name__}; see the run's log."
             record.evaluated = False
-            yield self.outcome(
-                self.check_name, "fail", f"Could not evaluate: {reason}", record.as_metadata()
-            )
+            yield self.outcome(self.check_name, "fail", f"Could not evaluate: {reason}", record)
             if ours:
                 raise dg.Failure(reason, allow_retries=False) from None
             raise
 
     def outcome(
-        self, name: str, verdict: Verdict, description: str, metadata: dict[str, Any]
+        self,
+        name: str,
+        verdict: Verdict,
+        text: str,
+        record: Record,
+        metadata: dict[str, Any] | None = None,
     ) -> dg.AssetCheckResult:
         return dg.AssetCheckResult(
             asset_key=self.asset,
@@ -145,8 +150,11 @@ class Gate:
             severity=dg.AssetCheckSeverity.WARN
             if verdict == "warn"
             else dg.AssetCheckSeverity.ERROR,
-            description=description,
-            metadata=metadata,
+            description=as_markdown(text),
+            metadata={
+                **(metadata or {}),
+                MARK: dg.MetadataValue.json(record.model_dump() | {"text": text}),
+            },
         )
 
     @property
@@ -176,7 +184,8 @@ class Gate:
                 name,
                 found.verdict,
                 found.description,
-                metadata | Record(columns=blamed[:20]).as_metadata(),
+                Record(columns=blamed[:20]),
+                metadata,
             )
 
     def _side_outcomes(self, result: Result) -> Iterator[dg.AssetCheckResult]:
@@ -188,12 +197,10 @@ class Gate:
         for name in self.side_rules:
             check = found[name]
             failure: Verdict = "fail" if name in self.blocking_checks else "warn"
-            metadata: dict[str, Any] = Record(columns=list(check.columns[:20])).as_metadata()
-            if name == side_checks.SHARED_ROWS:
-                metadata |= result.shared_rows.model_dump(include={"share", "expected"})
-            yield self.outcome(
-                self.side_name(name),
-                "pass" if check.passed else failure,
-                check.description,
-                metadata,
+            verdict = "pass" if check.passed else failure
+            shares = result.shared_rows.model_dump(include={"share", "expected"})
+            record, metadata = (
+                Record(columns=list(check.columns[:20])),
+                shares if name == side_checks.SHARED_ROWS else {},
             )
+            yield self.outcome(self.side_name(name), verdict, check.description, record, metadata)

@@ -28,19 +28,23 @@ def require_matching_splits(
     partitions: list[str | None] = [None]
     if graph.has(key) and graph.get(key).partitions_def is not None:
         partitions = list(_needed_partitions(context, key))
-    elif not graph.has(key) and (context.has_partition_key or context.has_partition_key_range):
-        # An indirect dependency: this run does not say whether the gate is partitioned.
-        if _latest(context.instance, dg.AssetCheckKey(key, check), None) is None:
-            partitions = list(context.partition_keys)
+    elif not graph.has(key) and _is_partitioned(context):
+        # An indirect dependency: only its history says whether the gate is partitioned.
+        whole = _latest(context.instance, dg.AssetCheckKey(key, check), None)
+        partitions = [None] if whole else list(context.partition_keys)
     for partition in partitions:
         _require(context.instance, dg.AssetCheckKey(key, check), partition)
+
+
+def _is_partitioned(context: dg.AssetExecutionContext) -> bool:
+    return context.has_partition_key or context.has_partition_key_range
 
 
 def _needed_partitions(context: dg.AssetExecutionContext, key: dg.AssetKey) -> list[str]:
     inputs = context.assets_def.node_keys_by_input_name
     if name := next((name for name, source in inputs.items() if source == key), None):
         return list(context.asset_partition_keys_for_input(name))
-    if not (context.has_partition_key or context.has_partition_key_range):
+    if not _is_partitioned(context):
         raise dg.Failure(
             f"{key.to_user_string()} is partitioned. Add it to this asset's deps.",
             allow_retries=False,
@@ -56,11 +60,11 @@ def _require(instance: dg.DagsterInstance, check: dg.AssetCheckKey, partition: s
         )
 
     evaluation = _latest(instance, check, partition)
-    record = evaluation and Record.of(evaluation)
-    if evaluation is None or record is None:
+    if evaluation is None:
         refuse("it has never run. Run it first.")
+    record = Record.of(evaluation)
     if not evaluation.passed and evaluation.severity == dg.AssetCheckSeverity.ERROR:
-        refuse(str(evaluation.description))
+        refuse(record.text)
     for reading in record.read:
         if _changed_since(instance, reading, record.started):
             refuse(f"{'/'.join(reading.asset)} has changed since it ran. Run it again.")

@@ -10,8 +10,9 @@ import pandas as pd
 
 from advval_dagster.result import Result
 
-# Dagster stores the metadata three times a run, and a run should stay under 300 KB.
-MAX_JSON_BYTES = 36_000
+# A run should stay under 300 KB. Dagster stores a check's metadata once, and an asset's twice.
+MAX_CHECK_JSON = 100_000
+MAX_ASSET_JSON = 25_000
 MAX_TABLE_ROWS = 40
 MAX_CELL = 200
 
@@ -47,6 +48,13 @@ def result_metadata(result: Result) -> dict[str, Any]:
     }
 
 
+def for_asset(metadata: dict[str, Any]) -> dict[str, Any]:
+    """A wide table's JSON stays on the check alone."""
+    if len(json.dumps(metadata["result"].value)) <= MAX_ASSET_JSON:
+        return metadata
+    return {name: value for name, value in metadata.items() if not name.startswith("result")}
+
+
 def table(rows: Iterable[Mapping[str, Any]]) -> dg.TableMetadataValue:
     """Dagster shows a table's cells as plain text."""
     return dg.MetadataValue.table(
@@ -71,8 +79,7 @@ def _stored_result(result: Result) -> dict[str, Any]:
         for name, value in stored.items()
         if isinstance(value, list) and name != "auc_interval"
     }
-    stored["settings"] = dict(stored["settings"])
-    while len(json.dumps(stored)) > MAX_JSON_BYTES:
+    while len(json.dumps(stored)) > MAX_CHECK_JSON:
         longest = max(
             lists, key=lambda name: len(json.dumps(stored[name])) * (len(stored[name]) > 1)
         )

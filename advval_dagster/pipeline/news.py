@@ -59,7 +59,7 @@ class Problems(BaseModel):
 def message(items: list[News], webserver_url: str) -> Message:
     """One outcome in full, or a digest of several of one gate."""
     outcomes = [item.outcome for item in items]
-    counts = Counter(outcome.level for outcome in outcomes)
+    counts: Counter[str] = Counter(outcome.level for outcome in outcomes)
     worst = next(level for level in WORDS if level in counts)
     first = next(outcome for outcome in outcomes if outcome.level == worst)
     where = "" if first.partition is None else f" for partition {first.partition}"

@@ -94,13 +94,13 @@ def _summed_up(
     failed = [check for check in checks if not check.passed]
     signature = []
     for check in failed:
-        record = Record.of(check) or Record()
+        record = Record.of(check)
         problem = sorted(record.columns) if record.evaluated else "not evaluated"
         signature.append(f"{check.check_name} {check.severity.value} {problem}")
     # A broken contract is quoted in the main check already.
-    rest = [check for check in failed if str(check.description) not in str(checks[0].description)]
+    rest = [check for check in failed if Record.of(check).text not in Record.of(checks[0]).text]
     shown = [checks[0], *rest]
-    text = "\n".join(str(check.description) for check in shown)
+    text = "\n".join(Record.of(check).text for check in shown)
     if any(check.severity == dg.AssetCheckSeverity.ERROR for check in failed):
         return "failure", signature, text
     return "warning" if failed else "pass", signature, text
@@ -109,6 +109,8 @@ def _summed_up(
 def _gist(checks: list[dg.AssetCheckEvaluation]) -> str:
     """A few words, for a line of a digest."""
     if not checks or "auc" not in checks[0].metadata:
-        return str(checks[0].description)[:100] if checks else "could not evaluate"
-    columns = [name for check in checks for name in (Record.of(check) or Record()).columns]
-    return f"AUC {checks[0].metadata['auc'].value:.3f} {quoted(list(dict.fromkeys(columns)), 3)}".strip()
+        return Record.of(checks[0]).text[:100] if checks else "could not evaluate"
+    columns = [name for check in checks for name in Record.of(check).columns]
+    return (
+        f"AUC {checks[0].metadata['auc'].value:.3f} {quoted(list(dict.fromkeys(columns)), 3)}"
+    ).strip()

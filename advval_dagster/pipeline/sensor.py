@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from typing import Literal
+from typing import Final, Literal
 
 import dagster as dg
 from pydantic import BaseModel
@@ -12,7 +12,7 @@ from advval_dagster import alerts
 from advval_dagster.pipeline.news import News, Problems, message
 from advval_dagster.pipeline.outcomes import gates_by_step, outcomes
 
-ENDINGS = (
+ENDINGS: Final = (
     dg.DagsterEventType.RUN_SUCCESS,
     dg.DagsterEventType.RUN_FAILURE,
     dg.DagsterEventType.RUN_CANCELED,

@@ -1,5 +1,6 @@
 """The two assets that a gate compares: how it depends on them, and how it loads them."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,7 +58,7 @@ def _stored_type(asset: dg.AssetsDefinition) -> Any:
     # The engine says what is wrong with a value; a fixed name would clash with the asset's own.
     name = f"{held.__module__}.{held.__name__}".replace(".", "_")
     return _LENIENT_TYPES.setdefault(
-        held, dg.DagsterType(lambda *_: True, name=name, typing_type=held)
+        held, dg.DagsterType(lambda _context, _value: True, name=name, typing_type=held)
     )
 
 
@@ -110,9 +111,10 @@ class Splits:
     def deps(self) -> list[dg.AssetDep]:
         if self.lookback is None:
             return [dg.AssetDep(self.train.key), dg.AssetDep(self.test.key)]
-        window = dg.TimeWindowPartitionMapping(
-            start_offset=-self.lookback, allow_nonexistent_upstream_partitions=True
-        )
+        with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+            window = dg.TimeWindowPartitionMapping(
+                start_offset=-self.lookback, allow_nonexistent_upstream_partitions=True
+            )
         return [dg.AssetDep(self.test.key, partition_mapping=window)]
 
     def read(self, context: dg.OpExecutionContext) -> dict[dg.AssetKey, list[str] | None]:

@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -69,7 +70,7 @@ def _overlay(axes: Axes, histogram: Histogram, title: str) -> None:
     spacing = max(1, ranged / 7)
     named = ranged + spacing * (np.arange(len(histogram.labels)) + 1)
     for side, shares, colour in (("train", histogram.train, TRAIN), ("test", histogram.test, TEST)):
-        fill = {"facecolor": (colour, 0.45), "edgecolor": colour, "linewidth": 1}
+        fill: dict[str, Any] = {"facecolor": (colour, 0.45), "edgecolor": colour, "linewidth": 1}
         if ranged:
             axes.stairs(shares[:ranged], fill=True, label=side, **fill)
         if len(named):
@@ -83,7 +84,9 @@ def _overlay(axes: Axes, histogram: Histogram, title: str) -> None:
         marked = marked[:-1]  # its label would touch the next bar's
     names = [histogram.edges[at] for at in marked] + [_short(name, 16) for name in histogram.labels]
     crowded = sum(map(len, names)) + 2 * len(names) > 56
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    slant: dict[str, Any] = (
+        {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    )
     axes.set_xticks([*marked, *named], names, parse_math=False, **slant)
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -58,7 +58,10 @@ def next_steps(result: Result) -> Iterator[str]:
         )
     if result.culprits:
         ignore = [*result.settings["ignore"], *(culprit.column for culprit in result.culprits)]
-        yield f"To go on without {'it' if len(result.culprits) == 1 else 'them'}, rerun with ignore={ignore!r}"
+        yield (
+            f"To go on without {'it' if len(result.culprits) == 1 else 'them'}, rerun with "
+            f"ignore={ignore!r}"
+        )
 
 
 def notes(result: Result) -> Iterator[str]:
@@ -81,13 +84,19 @@ def notes(result: Result) -> Iterator[str]:
         )
         yield f"{waiver.column!r} {state} {waiver.until}."
     for change in result.type_changes[:10]:
-        yield f"{change.column!r} has another type in test: {change.test_type}, against {change.train_type} in train."
+        yield (
+            f"{change.column!r} has another type in test: {change.test_type}, against "
+            f"{change.train_type} in train."
+        )
     if more := [change.column for change in result.type_changes[10:]]:
         yield f"So have {quoted(more, 8)}."
     if shift := result.target_shift:
         yield f"The target {shift.column!r} differs too: {shift.explanation}"
     if group := result.recommended_group:
-        yield f"{group!r} repeats, and the sides hold different values of it. If the split is by entity, set group={group!r}."
+        yield (
+            f"{group!r} repeats, and the sides hold different values of it. If the split is by "
+            f"entity, set group={group!r}."
+        )
     if groups := result.groups:
         yield (
             f"The samples hold {groups.train:,} and {groups.test:,} values of {groups.column!r}; "
@@ -99,16 +108,24 @@ def notes(result: Result) -> Iterator[str]:
 
 def _time_notes(periods: Periods) -> Iterator[str]:
     if periods.overlap:
-        yield f"{percent(periods.overlap)} of test lies before the end of train, by {periods.column!r}."
+        yield (
+            f"{percent(periods.overlap)} of test lies before the end of train, by "
+            f"{periods.column!r}."
+        )
     if not periods.past_aucs:
-        yield "No allowance was made for time: test is not later than train, or train is too short to cut."
+        yield (
+            "No allowance was made for time: test is not later than train, or train is "
+            "too short to cut."
+        )
     if periods.moving_columns:
         yield f"Judged against their own past movement: {quoted(periods.moving_columns, 8)}."
 
 
 def weights_description(fit: WeightsSummary) -> str:
     return (
-        f"{fit.verdict.upper()}: weights take the AUC from {fit.result.auc:.3f} to {fit.auc_after:.3f} "
+        f"{fit.verdict.upper()}: weights take the AUC from {fit.result.auc:.3f} to "
+        f"{fit.auc_after:.3f} "
         f"(the limit is {fit.result.threshold:g}), and leave {fit.effective_rows:,.0f} of "
-        f"{fit.result.rows.train:,} training rows effective (at least {fit.min_effective_rows:,.0f} are needed)."
+        f"{fit.result.rows.train:,} training rows effective (at least "
+        f"{fit.min_effective_rows:,.0f} are needed)."
     )

@@ -80,7 +80,9 @@ class DelimitedTable(StreamedTable):
                         use_threads=False,
                     ),
                     pa.csv.ParseOptions(
-                        self.delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
+                        delimiter=self.delimiter,
+                        newlines_in_values=True,
+                        invalid_row_handler=on_ragged,
                     ),
                     pa.csv.ConvertOptions(
                         column_types=dict.fromkeys(names, pa.string()),
@@ -135,5 +137,8 @@ def _reason(error: Exception, ragged: list[pa.csv.InvalidRow]) -> str:
             "its header. Mend that row, or write the file again if it was cut off."
         )
     if "straddl" in str(error):
-        return f"has a row over the limit of {MAX_ROW_BYTES // 2**20} MB, or a quote that is never closed. Mend or drop it."
+        return (
+            f"has a row over the limit of {MAX_ROW_BYTES // 2**20} MB, or a quote that is never "
+            "closed. Mend or drop it."
+        )
     return "is not in one encoding throughout. Save it as UTF-8."

@@ -16,11 +16,14 @@ def open_excel(file: File, sheet: str | None) -> PandasTable:
         content = source.read(MAX_WORKBOOK_BYTES + 1)
         if len(content) > MAX_WORKBOOK_BYTES:
             raise file.problem(
-                f"is over the limit of {MAX_WORKBOOK_BYTES // 2**20} MB for a workbook. Save it as CSV."
+                f"is over the limit of {MAX_WORKBOOK_BYTES // 2**20} MB for a workbook. "
+                "Save it as CSV."
             )
         book = pd.ExcelFile(io.BytesIO(content), engine="calamine")
         grids = {
-            name: book.parse(name, header=None, dtype=object, keep_default_na=False, na_values=[""])
+            name: pd.read_excel(
+                book, name, header=None, dtype=object, keep_default_na=False, na_values=[""]
+            )
             for name in book.sheet_names
             if sheet in (None, name)
         }
@@ -29,7 +32,8 @@ def open_excel(file: File, sheet: str | None) -> PandasTable:
     )[:1]
     if len(tables) != 1:
         raise file.problem(
-            f"has the sheets {quoted(book.sheet_names)}. Name one after the path, as in book.xlsx#Sheet1."
+            f"has the sheets {quoted(list(map(str, book.sheet_names)))}. Name one after the "
+            "path, as in book.xlsx#Sheet1."
         )
     grid = grids[tables[0]].dropna(axis=1, how="all")
     top = (

@@ -24,9 +24,10 @@ class File:
     @classmethod
     def at(cls, url: str, side: str) -> "File":
         try:
-            return cls(*fsspec.core.url_to_fs(url), side)
+            system, path = fsspec.core.url_to_fs(url)
         except (ImportError, ValueError) as error:
             raise InputError(f"{side}'s URL cannot be opened: {error}") from None
+        return cls(system, path, side)
 
     @property
     def _name(self) -> PurePosixPath:

@@ -47,7 +47,8 @@ def _records(file: File) -> Iterator[list[dict[str, Any]]]:
             if not isinstance(record, dict):
                 raise file.problem(
                     f"has no whole JSON object of under {MAX_ROW_BYTES // 2**20} MB in line "
-                    f"{number:,}. Write one object a line, or write the file again if it was cut off."
+                    f"{number:,}. Write one object a line, or write the file again if "
+                    "it was cut off."
                 )
             records.append(record)
             if (size := size + len(line)) > BATCH_BYTES:

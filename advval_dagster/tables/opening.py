@@ -34,11 +34,13 @@ def open_table(source: object, side: str) -> Table:
     table = _open(source, side)
     if len(table.header) > MAX_COLUMNS:
         raise InputError(
-            f"{side} has {len(table.header):,} columns, over the limit of {MAX_COLUMNS:,}. Select fewer."
+            f"{side} has {len(table.header):,} columns, over the limit of "
+            f"{MAX_COLUMNS:,}. Select fewer."
         )
     if max(map(len, table.names), default=0) > MAX_NAME_LENGTH:
         raise InputError(
-            f"{side} has a column name over the limit of {MAX_NAME_LENGTH:,} characters. Check its header."
+            f"{side} has a column name over the limit of {MAX_NAME_LENGTH:,} characters. "
+            "Check its header."
         )
     return table
 

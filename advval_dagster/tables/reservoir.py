@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Reservoir:
-    """Li's algorithm L. It jumps to the rows that enter, so its cost hardly grows with the table."""
+    """Li's algorithm L. It jumps to the rows that enter, so its cost hardly grows with length."""
 
     def __init__(self, size: int, seed: Sequence[int]) -> None:
         self._size, self._rng = size, np.random.default_rng(seed)

@@ -21,7 +21,8 @@ def header_row(rows: Sequence[Sequence[str]], file: File) -> int:
         if count > max(filled) / 2 or after_index:
             if any(filled[:place]) and all(_is_number(cell) for cell in row if cell.strip()):
                 raise file.problem(
-                    f"has more fields in line {place + 1} than in its header. Quote the values that hold the separator."
+                    f"has more fields in line {place + 1} than in its header. Quote the "
+                    "values that hold the separator."
                 )
             return place
     raise AssertionError("the fullest row is a header")

@@ -60,28 +60,40 @@ def choose_cleaners(tables: Sequence[Table], samples: Sequence[dict[str, pd.Seri
         }
         for sample in samples
     ]
-    problems: list[str] = []
+    marks = [
+        {name: _possible_marks(texts) for name, texts in own.items()} if table.is_text else {}
+        for table, own in zip(tables, distinct, strict=True)
+    ]
+    # Such a file must write its gaps as some word, if it has any.
+    no_empty_cell = [not any(series.hasnans for series in sample.values()) for sample in samples]
+    # A word that one file puts among numbers is a gap on both sides: that file cannot tell the
+    # two apart. Elsewhere NA may be North America.
+    gap_words = tuple(
+        word
+        for side, own in enumerate(distinct)
+        for name in marks[side]
+        if no_empty_cell[side] and marks[side][name]
+        for word in _gap_words_in(own[name])
+    )
+    problems = []
     for side, (table, own) in enumerate(zip(tables, distinct, strict=True)):
-        if not table.is_text:
-            table.cleaners = dict.fromkeys(own, Spelling())
-            continue
-        marks = {name: _possible_marks(texts) for name, texts in own.items()}
-        gap_words = _gap_words(own, marks, samples[side])
         for name, texts in own.items():
-            other = samples[side - 1].get(name)
-            try:
-                if other is not None and len(other) and not gap_words:
-                    _refuse_unclear_gaps(
-                        samples[side][name], texts, other, distinct[side - 1].get(name)
-                    )
-                mark = _decimal_mark(name, own, marks, table)
-            except InputError as error:
-                problems.append(f"{name!r} in {table.side} {error}")
-                continue
-            epoch = table.is_json and other is not None and _is_epoch(texts, other)
-            table.cleaners[name] = Spelling(
-                gap_words, mark, epoch, _all_match(texts, "^(?i:true|false)$")
-            )
+            spelling, other = Spelling(tuple(set(gap_words))), samples[side - 1].get(name)
+            if table.is_text:
+                try:
+                    if other is not None and no_empty_cell[side] and not gap_words:
+                        _refuse_unclear_gaps(
+                            samples[side][name], texts, other, distinct[side - 1].get(name)
+                        )
+                    mark = _decimal_mark(name, own, marks[side], table)
+                except InputError as error:
+                    problems.append(f"{name!r} in {table.side} {error}")
+                    continue
+                epoch = table.is_json and other is not None and _is_epoch(texts, other)
+                spelling = Spelling(
+                    spelling.gap_words, mark, epoch, _all_match(texts, "^(?i:true|false)$")
+                )
+            table.cleaners[name] = spelling
     if problems:
         raise InputError(*problems)
 
@@ -137,25 +149,6 @@ def _decimal_mark(
     return max(possible)
 
 
-def _gap_words(
-    columns: dict[str, pa.Array], marks: dict[str, set[Mark]], sample: dict[str, pd.Series]
-) -> tuple[str, ...]:
-    """A word stands for a gap throughout a file that puts it among numbers and leaves no cell
-    empty. Elsewhere NA may be North America."""
-    if any(series.hasnans for series in sample.values()):
-        return ()
-    return tuple(
-        sorted(
-            {
-                word
-                for name, texts in columns.items()
-                if marks[name]
-                for word in _gap_words_in(texts)
-            }
-        )
-    )
-
-
 def _gap_words_in(texts: pa.Array) -> list[str]:
     return texts.filter(pc.is_in(texts, GAP_WORDS)).to_pylist()
 
@@ -163,11 +156,10 @@ def _gap_words_in(texts: pa.Array) -> list[str]:
 def _refuse_unclear_gaps(
     own: pd.Series, texts: pa.Array, other: pd.Series, other_texts: pa.Array | None
 ) -> None:
-    """A word on one side, about as common as the gaps on the other, may or may not be those gaps."""
+    """A word on one side, about as common as the gaps on the other, may be those gaps."""
     words = _gap_words_in(texts)
     if (
         not words
-        or own.hasnans
         or _possible_marks(texts)
         or (other_texts is not None and _gap_words_in(other_texts))
     ):

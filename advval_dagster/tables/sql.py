@@ -46,7 +46,9 @@ class SqlTable(Table):
 
     def _at(self, positions: np.ndarray) -> pd.DataFrame:
         number = sa.func.row_number().over(order_by=sa.text("(SELECT NULL)")).label(POSITION)
-        columns = [sa.column(sa.sql.quoted_name(name, True)) for name in self.stored_names]
+        columns: list[Any] = [
+            sa.column(sa.sql.quoted_name(name, True)) for name in self.stored_names
+        ]
         numbered = sa.select(*columns, number).select_from(self._source).subquery()
         # Written out, since drivers limit the number of parameters.
         lists = [

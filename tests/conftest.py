@@ -1,0 +1,53 @@
+import os
+
+import numpy as np
+import pytest
+from helpers import Inbox, customers
+from hypothesis import settings
+
+os.environ |= {
+    "DAGSTER_DISABLE_TELEMETRY": "1",
+    "GX_ANALYTICS_ENABLED": "false",
+    "DO_NOT_TRACK": "1",
+}
+for name in ("DAGSTER_HOME", "ADVVAL_ALERT_URLS", "ADVVAL_WARNING_URLS", "ADVVAL_DAGSTER_URL"):
+    os.environ.pop(name, None)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def train():
+    return customers(2000, seed=1)
+
+
+@pytest.fixture
+def test():
+    return customers(1000, seed=2)
+
+
+@pytest.fixture
+def inbox():
+    with Inbox() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    import shutil
+
+    from playwright.sync_api import sync_playwright
+
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    if path is None:
+        if os.environ.get("CI"):
+            pytest.fail("CI needs Chromium")
+        pytest.skip("install Chromium, or set CHROMIUM to its path")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

@@ -1,0 +1,99 @@
+import json
+import re
+
+import numpy as np
+import pytest
+from helpers import customers
+
+from advval_dagster import validate
+
+
+def part(frame, share):
+    return np.random.default_rng(3).random(len(frame)) < share
+
+
+FAULTS = [
+    ("unit", "income", lambda t: t["income"] * 60, r"about (59|60|61) times"),
+    ("unit", "income", lambda t: t["income"] / 1000, r"about 1/(990|1000) of"),
+    ("unit", "age", lambda t: t["age"] * 1.8 + 32, "Fahrenheit"),
+    ("offset", "age", lambda t: t["age"] + 212, r"plus about 21[1-3]"),
+    (
+        "time",
+        "joined",
+        lambda t: t["joined"] + np.timedelta64(200, "D"),
+        r"about (19|20)\d days later",
+    ),
+    (
+        "missing",
+        "income",
+        lambda t: t["income"].mask(part(t, 0.5)),
+        r"0% missing in train, (49|5[0-2])% in test",
+    ),
+    ("missing", "plan", lambda t: None, "100% in test"),
+    (
+        "placeholder",
+        "income",
+        lambda t: t["income"].mask(part(t, 0.6), -1),
+        r"(59|6[0-2])% of test is -1, which is never",
+    ),
+    (
+        "placeholder",
+        "plan",
+        lambda t: t["plan"].mask(part(t, 0.6), "unknown"),
+        "of test is 'unknown'",
+    ),
+    ("labels", "plan", lambda t: " " + t["plan"].str.upper(), "another case or spacing"),
+    ("labels", "plan", lambda t: t["plan"].mask(part(t, 0.5), "Team"), "lacks, such as 'Team'"),
+    ("precision", "income", lambda t: t["income"].round(), "test has lost its decimals"),
+    ("truncated", "plan", lambda t: t["plan"].str[:2], "stops at 2 characters"),
+    ("spread", "age", lambda t: (t["age"] - 48.5) * 2.5 + 48.5, r"2.[456] times as wide"),
+    (
+        "relation",
+        "spend",
+        lambda t: t["spend"].sample(frac=1, random_state=0).to_numpy(),
+        "no longer follows '(visits|spend)'",
+    ),
+    ("distribution", "age", lambda t: 18 + (t["age"] - 18) ** 3 // 3800, "percentiles are"),
+    (
+        "distribution",
+        "plan",
+        lambda t: t["plan"].mask(part(t, 0.6), "Pro"),
+        r"'Pro' is 3\d% of train and 7\d% of test",
+    ),
+    # Undoing either of two faults leaves the other, so neither is claimed.
+    (
+        "distribution",
+        "income",
+        lambda t: t["income"].mask(part(t, 0.5)) * 60,
+        "is missing in train",
+    ),
+]
+
+
+@pytest.mark.parametrize(("kind", "column", "fault", "explanation"), FAULTS)
+def test_each_cause_is_named_with_its_figures(kind, column, fault, explanation):
+    train, test = customers(4000, 1), customers(3000, 2)
+    (culprit,) = validate(train, test.assign(**{column: fault(test)})).culprits
+    assert culprit.kind == kind
+    assert culprit.column in ({"visits", "spend"} if kind == "relation" else {column})
+    assert re.search(explanation, culprit.explanation), culprit.explanation
+    assert culprit.remedy.startswith(("Drop", "Re-derive", "Reweight"))
+    assert sum(culprit.histogram.test) == pytest.approx(1, abs=0.01)
+
+
+def test_a_date_points_to_time_column(train, test):
+    (culprit,) = validate(
+        train, test.assign(joined=test["joined"] + np.timedelta64(400, "D"))
+    ).culprits
+    assert "time_column='joined'" in culprit.remedy
+
+
+def test_rare_text_appears_in_no_output(train, test):
+    train["note"] = [f"secret word {n % 400}" for n in range(len(train))]
+    test["note"] = [f"SECRET WORD {n % 400}" for n in range(len(test))]
+    train["town"], test["town"] = "secretville", "Oslo"
+    train.loc[10:, "town"] = "Bergen"
+    result = validate(train, test)
+    assert {culprit.column for culprit in result.culprits} == {"note", "town"}
+    assert "Oslo" in str(result)
+    assert "secret" not in (json.dumps(result.to_dict()) + str(result) + result.to_html()).lower()

@@ -1,0 +1,98 @@
+import json
+import os
+import pty
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import BIN, customers, in_cents
+
+from advval_dagster import Result, reweight, validate
+from advval_dagster.cli.main import main
+
+
+@pytest.fixture(autouse=True)
+def in_files(files, monkeypatch):
+    monkeypatch.chdir(files)
+
+
+def test_the_status_is_the_verdict(capsys):
+    assert main(["check", "train.csv", "clean.csv"]) == 0
+    assert main(["check", "train.csv", "broken.csv"]) == 1
+    assert "'income' (unit)" in capsys.readouterr().out
+    assert main(["check", "train.csv", "broken.csv", "--accept", "income=2999-01-01"]) == 0
+
+
+def test_json_is_the_result_and_nothing_else(capsys, files):
+    main(
+        [
+            "check",
+            "train.csv",
+            "broken.csv",
+            "--json",
+            "--html",
+            "report.html",
+            "--ignore",
+            "age",
+            "plan",
+            "--max-auc",
+            "0.7",
+        ]
+    )
+    printed = capsys.readouterr()
+    expected = validate("train.csv", "broken.csv", ignore=["age", "plan"], max_auc=0.7)
+    assert (Result.from_dict(json.loads(printed.out)), printed.err) == (expected, "")
+    assert (files / "report.html").read_text() == expected.to_html()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("check train.csv", "required: TEST"),
+        ("check train.csv gone.csv", "was not found"),
+        ("check train.csv clean.csv --max-auc high", "invalid float"),
+        ("check train.csv clean.csv --max-auc 3", "less than or equal to 1"),
+        ("check train.csv clean.csv --accept income", "COLUMN=VALUE"),
+        ("check train.csv clean.csv --html ./train.csv", "would change an input"),
+        ("check train.csv clean.csv --html nowhere/report.html", "no folder"),
+        ("weights train.csv clean.csv --out clean.csv", "would change an input"),
+        ("weights train.csv clean.csv --out weights.doc", "End the name in"),
+        ("weights train.csv broken.csv --out weights.csv", "Mend 'income' first"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_changes_no_file(capsys, files, arguments, message):
+    before = {path: path.read_bytes() for path in files.iterdir()}
+    assert main(arguments.split()) == 2
+    printed = capsys.readouterr()
+    assert (printed.out, printed.err.count("\n"), message in printed.err) == ("", 1, True)
+    assert {path: path.read_bytes() for path in files.iterdir()} == before
+
+
+@pytest.mark.parametrize(("name", "read"), [("w.csv", pd.read_csv), ("w.parquet", pd.read_parquet)])
+def test_weights_are_written_for_every_row_in_order(name, read):
+    test = customers(3000, 2).query("age + index % 60 > 70")
+    test.to_parquet("older.parquet")
+    assert main(["weights", "train.csv", "older.parquet", "--out", name]) == 0
+    expected = reweight(customers(900, 1), test)
+    np.testing.assert_allclose(
+        read(name), np.column_stack([expected.weights, expected.test_probability]), rtol=1e-6
+    )
+
+
+def test_a_terminal_gets_bars_and_names_as_typed():
+    for name, frame in (("a.csv", customers(500, 1)), ("b.csv", in_cents(customers(500, 2)))):
+        frame.rename(columns={"income": "[red]x\x1b[2J"}).to_csv(name)
+    screen, terminal = pty.openpty()
+    status = subprocess.call(
+        [BIN / "advval", "check", "a.csv", "b.csv"],
+        stdout=terminal,
+        env=os.environ | {"TERM": "xterm"},
+    )
+    shown = os.read(screen, 2**16).decode()
+    assert (status, "█" * 20 in shown, "[red]x" in shown, "\x1b[2J" in shown) == (
+        1,
+        True,
+        True,
+        False,
+    )

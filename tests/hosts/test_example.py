@@ -1,0 +1,77 @@
+import pytest
+from helpers import AWKWARD_NAMES, BIN, ROOT, background, customers, free_port, run, wait_for
+from playwright.sync_api import expect
+
+
+def example(*arguments, **env):
+    ran = run(BIN / "python", "-m", "advval_dagster.example", *arguments, **env)
+    return ran.returncode, ran.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "texts"),
+    [
+        ("", 0, ["PASS", "Trained the model: roc_auc 0.9"]),
+        (
+            "--fault two-leaks",
+            1,
+            ["'air_time' (unit)", "'days_since_last_flight' (offset)", "No model"],
+        ),
+        (
+            "--split time --fault reference-date",
+            1,
+            ["time alone", "ignore=['days_since_last_flight']"],
+        ),
+        ("--split group", 0, ["values of 'tailnum'", "Trained"]),
+        ("--fault shift --job train_reweighted", 0, ["weights take the AUC from 0.7", "Trained"]),
+    ],
+)
+def test_the_example_ends_in_a_verdict(arguments, status, texts):
+    returned, printed = example(*arguments.split())
+    assert (returned, [text for text in texts if text not in printed]) == (status, []), printed
+
+
+def test_the_example_takes_a_users_own_file(tmp_path):
+    customers(1500, 1).to_csv(tmp_path / "own.csv", sep=";", decimal=",", date_format="%d.%m.%Y")
+    status, printed = example(
+        "--data", tmp_path / "own.csv", "--target", "spend", "--split", "time", "--column", "joined"
+    )
+    assert (status, "Trained the model: r2 0.9" in printed) == (0, True), printed
+
+
+def test_the_dagster_ui_shows_the_failed_check(tmp_path, browser):
+    name = " ".join(AWKWARD_NAMES)
+    customers(2000, 1).drop(columns="age").rename(columns={"income": name}).to_parquet(
+        tmp_path / "own.parquet"
+    )
+    (tmp_path / "dagster.yaml").write_text("telemetry:\n  enabled: false\nnux:\n  enabled: false\n")
+    home, port, log = {"DAGSTER_HOME": str(tmp_path)}, free_port(), tmp_path / "server.log"
+    with background(
+        "dagster-webserver", "-w", "workspace.yaml", "-p", port, cwd=ROOT, log=log, **home
+    ):
+        assert (
+            example(
+                "--data", tmp_path / "own.parquet", "--target", "churned", "--fault", "unit", **home
+            )[0]
+            == 1
+        )
+        wait_for(lambda: "Serving" in log.read_text())
+        page = browser.new_page(viewport={"width": 1500, "height": 1400})
+        page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
+        page.goto(
+            f"http://127.0.0.1:{port}/assets/adversarial_check?view=checks&checkDetail=auc_below_threshold"
+        )
+        expect(page.get_by_text("Failed", exact=True).first).to_be_visible(timeout=60_000)
+        expect(page.get_by_text(f"1. '{name}' (unit): test is about").first).to_be_visible()
+
+        page.goto(f"http://127.0.0.1:{port}/assets/adversarial_check?view=events")
+        expect(
+            page.get_by_role("row").filter(has=page.get_by_text("auc", exact=True)).first
+        ).to_contain_text("0.99", timeout=60_000)
+        expect(page.get_by_role("cell", name=name, exact=True).first).to_be_visible()
+        for chart in ("probability_chart", "importance_chart", "culprit_chart"):
+            page.get_by_role("row").filter(has_text=chart).get_by_text("Show Markdown").click()
+            picture = page.get_by_alt_text(chart)
+            expect(picture).to_be_visible()
+            assert picture.evaluate("image => image.naturalWidth") > 400
+            page.keyboard.press("Escape")

@@ -1,0 +1,116 @@
+import sqlite3
+
+import great_expectations as gx
+import pandas as pd
+import pytest
+import sqlalchemy as sa
+from helpers import AWKWARD_NAMES, BIN, customers, in_cents, named, run
+
+from advval_dagster import Result
+from advval_dagster.gx import ExpectTableToBeIndistinguishableFrom
+
+RUN_CHECKPOINT = """
+import great_expectations as gx
+import advval_dagster.gx
+
+context = gx.get_context(mode="file", project_root_dir=".")
+print(context.checkpoints.get("nightly").run().success)
+"""
+
+
+def judged(frame, **arguments):
+    asset = (
+        gx.get_context(mode="ephemeral")
+        .data_sources.add_pandas("frames")
+        .add_dataframe_asset("test")
+    )
+    batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
+    return batch.validate(ExpectTableToBeIndistinguishableFrom(**arguments))
+
+
+def test_a_pandas_batch(files, test):
+    reference = files / "train.csv"
+    assert judged(test, reference=reference).success
+    assert not judged(in_cents(test), reference=reference).success
+    assert judged(in_cents(test), reference=reference, accept={"income": "2999-01-01"}).success
+
+
+def test_what_cannot_be_evaluated_is_no_success(files, test):
+    for frame, reference in ((test.head(3), "train.csv"), (test, "gone.csv")):
+        outcome = judged(frame, reference=files / reference)
+        assert (outcome.success, outcome.result["details"]["summary"][:18]) == (
+            False,
+            "Could not evaluate",
+        )
+    with pytest.raises(ValueError, match="max_auc"):
+        ExpectTableToBeIndistinguishableFrom(reference="train.csv", max_auc=3)
+
+
+@pytest.mark.parametrize("as_query", [False, True])
+def test_a_sql_batch_is_sampled_in_the_database(files, as_query):
+    test = customers(20_000, 2)
+    test.loc[10_000:, "income"] = -1
+    with sqlite3.connect(files / "store.db") as connection:
+        test.to_sql("serving", connection, index=False)
+    source = gx.get_context(mode="ephemeral").data_sources.add_sqlite(
+        "store", connection_string=f"sqlite:///{files}/store.db"
+    )
+    asset = (
+        source.add_query_asset("rows", "SELECT * FROM serving")
+        if as_query
+        else source.add_table_asset("rows", "serving")
+    )
+    batch, fetched = asset.add_batch_definition_whole_table("all").get_batch(), []
+
+    def count_rows(connection, cursor, *_):
+        cursor.row_factory = lambda _, row: fetched.append(row) or row
+
+    sa.event.listen(sa.Engine, "before_cursor_execute", count_rows)
+    try:
+        outcome = batch.validate(
+            ExpectTableToBeIndistinguishableFrom(reference=files / "train.csv", max_rows=1500)
+        )
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", count_rows)
+    result = Result.from_dict(outcome.result["details"]["result"])
+    assert (named(result), result.rows.test, result.auc) == (
+        ["income"],
+        20_000,
+        pytest.approx(0.75, abs=0.03),
+    )
+    assert (outcome.success, 1500 <= len(fetched) < 1600) == (False, True)
+
+
+def test_a_saved_checkpoint_runs_elsewhere_and_builds_data_docs(files, browser):
+    for name in ("train.csv", "broken.csv"):
+        pd.read_csv(files / name).rename(columns={"income": " ".join(AWKWARD_NAMES)}).to_csv(
+            files / name, index=False
+        )
+    context = gx.get_context(mode="file", project_root_dir=files)
+    asset = context.data_sources.add_pandas("files").add_csv_asset("test", files / "broken.csv")
+    expectation = ExpectTableToBeIndistinguishableFrom(
+        reference=files / "train.csv", max_auc=0.7, accept={"age": "2999-01-01"}
+    )
+    suite = context.suites.add(gx.ExpectationSuite("splits", [expectation]))
+    validation = gx.ValidationDefinition(
+        name="test", data=asset.add_batch_definition_whole_dataframe("all"), suite=suite
+    )
+    context.checkpoints.add(
+        gx.Checkpoint(
+            name="nightly",
+            validation_definitions=[context.validation_definitions.add(validation)],
+            actions=[gx.checkpoint.UpdateDataDocsAction(name="docs")],
+        )
+    )
+
+    ran = run(BIN / "python", "-c", RUN_CHECKPOINT, cwd=files)
+    assert ran.stdout.strip() == "False", ran.stderr
+    page = browser.new_page(offline=True)
+    page.goto(next(files.glob("gx/uncommitted/data_docs/*/validations/**/*.html")).as_uri())
+    for text in (
+        "AUC 0.99",
+        "fails above 0.7",
+        f"'{' '.join(AWKWARD_NAMES)}' (unit)",
+        "'age' is accepted",
+    ):
+        assert text in page.inner_text("body")

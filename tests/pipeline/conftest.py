@@ -1,0 +1,68 @@
+import dagster as dg
+import pytest
+from helpers import customers, in_cents
+
+DAYS = dg.DailyPartitionsDefinition("2024-01-01", end_date="2024-01-06")
+
+
+class Project:
+    """A user's assets, whose test split can be changed between runs, and an instance to run on."""
+
+    days = DAYS
+
+    def __init__(self, instance):
+        self.instance, self.change, self.bad_days = instance, lambda frame: frame, set()
+
+        @dg.asset
+        def train():
+            return customers(600, 1)
+
+        @dg.asset
+        def test():
+            return self.change(customers(600, 2))
+
+        @dg.asset(partitions_def=DAYS)
+        def serving(context):
+            rows = customers(600, 10 + int(context.partition_key[-2:]))
+            return in_cents(rows) if context.partition_key in self.bad_days else self.change(rows)
+
+        self.train, self.test, self.serving = train, test, serving
+
+    def define(self, *parts, **more):
+        checks = [part for part in parts if isinstance(part, dg.AssetChecksDefinition)]
+        assets = [
+            part for part in parts if isinstance(part, dg.AssetsDefinition) and part not in checks
+        ]
+        own = dg.Definitions(
+            assets=[self.train, self.test, self.serving, *assets], asset_checks=checks, **more
+        )
+        self.defs = dg.Definitions.merge(
+            own, *(part for part in parts if isinstance(part, dg.Definitions))
+        )
+        dg.Definitions.validate_loadable(self.defs)
+
+    def run(self, *keys, checks=True, **options):
+        selection = (
+            dg.AssetSelection.assets(*keys)
+            if keys
+            else dg.AssetSelection.all() - dg.AssetSelection.assets("serving")
+        )
+        job = dg.define_asset_job("chosen", selection if checks else selection.without_checks())
+        job = dg.Definitions.merge(self.defs, dg.Definitions(jobs=[job])).resolve_job_def("chosen")
+        result = job.execute_in_process(instance=self.instance, raise_on_error=False, **options)
+        result.made = {
+            event.asset_key.to_user_string() for event in result.get_asset_materialization_events()
+        }
+        result.checks = {check.check_name: check for check in result.get_asset_check_evaluations()}
+        result.errors = " ".join(
+            str(event.step_failure_data.error) for event in result.get_step_failure_events()
+        )
+        return result
+
+
+@pytest.fixture
+def project(tmp_path):
+    with dg.instance_for_test(
+        temp_dir=str(tmp_path), overrides={"telemetry": {"enabled": False}}
+    ) as instance:
+        yield Project(instance)

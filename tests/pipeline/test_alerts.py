@@ -1,0 +1,166 @@
+import json
+import logging
+import re
+import time
+
+import dagster as dg
+import pytest
+from helpers import ROOT, Inbox, in_cents
+
+from advval_dagster import build_adversarial_check, build_adversarial_validation, build_alert_sensor
+from advval_dagster.alerts import inert
+
+
+def clean(frame):
+    return frame
+
+
+def older(frame):
+    return frame.assign(age=frame["age"] + 9)
+
+
+class Watcher:
+    def __init__(self, project):
+        self.project, self.cursor = project, None
+
+    def watch(self, *gates):
+        gates = gates or [build_adversarial_validation(train="train", test="test", max_auc=0.8)]
+        self.project.define(
+            *gates, sensors=[build_alert_sensor(webserver_url="http://dagster.test/")]
+        )
+        return self.tick()
+
+    def tick(self, **options):
+        defs = self.project.defs
+        context = dg.build_sensor_context(
+            self.project.instance, self.cursor, definitions=defs, **options
+        )
+        tick = defs.resolve_sensor_def("adversarial_alerts").evaluate_tick(context)
+        self.cursor = tick.cursor
+        return tick.skip_message
+
+    def after(self, *changes):
+        for change in changes:
+            self.project.change = change
+            run = self.project.run()
+            self.tick()
+        return run
+
+
+@pytest.fixture
+def watcher(project, inbox, monkeypatch):
+    monkeypatch.setenv("ADVVAL_ALERT_URLS", inbox.url)
+    return Watcher(project)
+
+
+def test_a_failure_is_told_once_and_so_is_its_recovery(watcher, inbox):
+    watcher.watch()
+    run = watcher.after(clean, in_cents)
+    watcher.after(in_cents, clean, clean)
+    assert inbox.titles == ["adversarial_check failed", "adversarial_check recovered"]
+    for text in (
+        "AUC 1.000",
+        "fails above 0.8",
+        "'income' (unit): test is about",
+        f"http://dagster.test/runs/{run.run_id}",
+    ):
+        assert text in inbox.messages[0]["message"]
+
+
+def test_every_kind_of_trouble_is_told(watcher, inbox):
+    watcher.watch(build_adversarial_check(train="train", test="test", max_auc=0.8))
+    gaps = lambda frame: frame.assign(age=frame["age"].where(frame.index > 35))  # noqa: E731
+    watcher.after(older, older, gaps, lambda frame: frame.head(3))
+    assert [message["type"] for message in inbox.messages] == ["warning", "warning", "failure"]
+    for message, text in zip(inbox.messages, ["WARN", "New gaps", "test has 3 rows"], strict=True):
+        assert text in message["message"]
+
+
+def test_a_step_that_cannot_even_load_is_told(watcher, inbox, project):
+    watcher.watch()
+    project.run("adversarial_check")
+    watcher.tick()
+    assert "Could not evaluate" in inbox.messages[0]["message"]
+
+
+def test_switching_on_replays_no_history(watcher, inbox, project):
+    project.change = in_cents
+    project.define(build_adversarial_validation(train="train", test="test"))
+    project.run()
+    watcher.watch()
+    watcher.tick()
+    project.run()
+    watcher.tick(last_sensor_start_time=time.time())
+    assert inbox.messages == []
+
+
+def test_with_no_address_the_tick_says_so(watcher, monkeypatch):
+    monkeypatch.delenv("ADVVAL_ALERT_URLS")
+    assert "no address is set" in watcher.watch()
+
+
+def test_an_address_that_is_down_loses_nothing_and_stays_secret(
+    watcher, inbox, monkeypatch, caplog, capfd
+):
+    caplog.set_level(logging.DEBUG)
+    down = Inbox()
+    monkeypatch.setenv("ADVVAL_ALERT_URLS", f"{down.url},{inbox.url}")
+    watcher.watch()
+    watcher.after(in_cents, clean)
+    report = watcher.tick()
+    assert "Address 1 did not take" in report
+    assert not re.search(
+        f"s3cret|:{down.port}", report + watcher.cursor + caplog.text + str(capfd.readouterr())
+    )
+    with down:
+        watcher.tick()
+        watcher.tick()
+    assert (
+        down.titles == inbox.titles == ["adversarial_check failed", "adversarial_check recovered"]
+    )
+
+
+def test_warnings_can_go_elsewhere(watcher, inbox, monkeypatch):
+    with Inbox() as quiet:
+        monkeypatch.setenv("ADVVAL_WARNING_URLS", quiet.url)
+        watcher.watch()
+        watcher.after(older, clean, in_cents, clean)
+    assert [message["type"] for message in quiet.messages] == ["warning", "success"]
+    assert [message["type"] for message in inbox.messages] == ["failure", "success"]
+
+
+def test_many_failed_partitions_make_a_digest_and_a_daily_warning_is_told_once(
+    watcher, inbox, project
+):
+    watcher.watch(
+        build_adversarial_validation(train=project.train, test=project.serving, max_auc=0.8)
+    )
+    project.run("train")
+    days = project.days.get_partition_keys()
+    project.change = older
+    for day in days[:2]:
+        project.run("serving", "adversarial_check", partition_key=day)
+        watcher.tick()
+    project.bad_days = set(days[1:])
+    for day in days[1:]:
+        project.run("serving", "adversarial_check", partition_key=day)
+    watcher.tick()
+    assert inbox.titles == [
+        "adversarial_check warns for partition 2024-01-01",
+        "adversarial_check: 4 failed",
+    ]
+    assert all(day in inbox.messages[1]["message"] for day in days[1:])
+
+
+def test_a_stored_cursor_of_format_1_still_delivers(watcher, inbox):
+    watcher.cursor = (ROOT / "tests/stored/cursor_1.json").read_text()
+    before = json.loads(watcher.cursor)
+    watcher.watch()
+    assert inbox.titles == ["adversarial_check failed"]
+    assert json.loads(watcher.cursor)["problems"] == before["problems"]
+
+
+def test_a_name_can_mention_and_format_nothing():
+    text = inert("<!channel> @here <@U1> *a* _b_ `c` ~d~ [e](f) https://g.example &lt; air_time")
+    assert not re.search(r"[<>@*`~&]|\]\(|://|g\.example|\b_|_\b", text)
+    assert text.endswith(" air_time")

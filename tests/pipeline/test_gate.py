@@ -1,0 +1,219 @@
+import dagster as dg
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import customers, in_cents
+
+from advval_dagster import (
+    Result,
+    build_adversarial_check,
+    build_adversarial_validation,
+    build_reweighting,
+)
+
+
+def older(frame):
+    return frame.assign(age=frame["age"] + 9)
+
+
+@dg.asset(deps=["adversarial_check"])
+def model():
+    return 1
+
+
+@dg.asset
+def existing_model(train):
+    return 1
+
+
+def gate(project, **options):
+    return build_adversarial_validation(train=project.train, test=project.test, **options)
+
+
+@pytest.mark.parametrize("on_train", [False, True], ids=["asset", "check"])
+@pytest.mark.parametrize(
+    ("change", "options", "passed", "severity", "goes_on"),
+    [
+        (lambda frame: frame, {}, True, "ERROR", True),
+        (older, {"max_auc": 0.8}, False, "WARN", True),
+        (in_cents, {}, False, "ERROR", False),
+        (in_cents, {"blocking": False}, False, "ERROR", True),
+        (lambda frame: frame.head(8), {}, False, "ERROR", False),
+    ],
+    ids=["pass", "warn", "fail", "watching", "cannot evaluate"],
+)
+def test_the_verdict_decides_what_runs(
+    project, on_train, change, options, passed, severity, goes_on
+):
+    project.change = change
+    if on_train:
+        project.define(
+            existing_model, build_adversarial_check(train="train", test="test", **options)
+        )
+    else:
+        project.define(model, gate(project, **options))
+    run = project.run()
+    check = run.checks["auc_below_threshold"]
+    assert (check.passed, check.severity.value) == (passed, severity)
+    assert run.success == bool(run.made & {"model", "existing_model"}) == goes_on
+
+
+def test_a_failed_run_keeps_everything(project):
+    project.change = in_cents
+    project.define(gate(project, target="churned"))
+    run = project.run()
+    check = run.checks["auc_below_threshold"]
+    assert "'income' (unit): test is about" in check.description
+    assert "ignore=['income']" in check.description
+    stored = project.instance.get_latest_materialization_event(dg.AssetKey("adversarial_check"))
+    for metadata in (check.metadata, stored.asset_materialization.metadata):
+        assert isinstance(metadata["auc"], dg.FloatMetadataValue)
+        assert Result.from_dict(metadata["result"].value).auc == metadata["auc"].value > 0.99
+        assert metadata["importances"].records[0].data["column"] == "income"
+        assert sum("data:image/png" in str(value.value) for value in metadata.values()) == 3
+    frame = project.defs.load_asset_value("adversarial_check", instance=project.instance)
+    assert frame.set_index("column")["status"].to_dict() == dict.fromkeys(
+        customers(1, 0), "compared"
+    ) | {"income": "culprit", "churned": "set aside"}
+
+
+def test_a_wide_table_stays_under_300_kb_a_run(project):
+    rng = np.random.default_rng(0)
+
+    def wide(name, shift):
+        frame = pd.DataFrame(rng.normal(size=(200, 2000))).add_prefix("a_rather_long_feature_name_")
+        frame.iloc[:, :10] += shift
+        return dg.asset(name=name)(lambda: frame)
+
+    project.define(wide("a", 0), wide("b", 4), build_adversarial_validation(train="a", test="b"))
+    run = project.run("a", "b", "adversarial_check")
+    assert sum(len(dg.serialize_value(event)) for event in run.all_events) < 300_000
+    assert (
+        len(Result.from_dict(run.checks["auc_below_threshold"].metadata["result"].value).culprits)
+        == 10
+    )
+
+
+def test_the_launchpad_overrides_settings_and_refuses_bad_ones(project):
+    project.change = in_cents
+    project.define(gate(project, ignore=["age"]))
+
+    def launch(**config):
+        return project.run(run_config={"ops": {"adversarial_check": {"config": config}}})
+
+    assert launch(ignore=["income"]).success
+    assert launch(accept={"income": "2999-01-01"}).success
+    with pytest.raises(dg.DagsterError) as caught:
+        launch(max_auc=65)
+    assert "max_auc=65" in str(caught.value.__cause__)
+    assert project.instance.get_runs_count() == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "text"),
+    [
+        ({"max_auc": 2}, "max_auc"),
+        ({"treshold": 1}, "no setting treshold"),
+        ({"test": "train"}, "two different assets"),
+        ({"test": "train", "lookback": 2}, "partitioned by time"),
+        ({"blocking_checks": ["no_target_leak"]}, "needs target="),
+        ({"train": pd.DataFrame()}, "Pass an asset"),
+    ],
+)
+def test_a_mistake_is_refused_at_load(options, text):
+    with pytest.raises(dg.DagsterInvalidDefinitionError, match=text):
+        build_adversarial_validation(**{"train": "train", "test": "test"} | options)
+
+
+def test_a_cycle_is_refused_at_load(project):
+    rest = dg.AssetSpec("rest", deps=["train"])
+    with pytest.raises(dg.DagsterInvalidDefinitionError, match="Pass on=test"):
+        build_adversarial_check(train=project.train, test=rest)
+    middle = dg.asset(name="middle", deps=["train"])(lambda: 1)
+    far = dg.asset(name="far", deps=["middle"])(lambda: customers(99, 3))
+    with pytest.raises(dg.DagsterInvalidDefinitionError, match=r"(?i)circular|cycle"):
+        project.define(middle, far, build_adversarial_check(train="train", test="far"))
+    project.define(middle, far, build_adversarial_check(train="train", test="far", on="far"))
+    assert project.run().success
+
+
+def test_other_checks_warn_unless_made_blocking(project):
+    project.change = lambda frame: pd.concat([frame, customers(600, 1).head(60)])
+    project.define(model, gate(project, target="churned"))
+    run = project.run()
+    assert {name: check.passed for name, check in run.checks.items()} == {
+        "auc_below_threshold": True,
+        "no_shared_rows": False,
+        "no_new_gaps": True,
+        "no_target_leak": True,
+    }
+    assert "model" in run.made
+    project.define(model, gate(project, blocking_checks=["no_shared_rows"]))
+    assert "model" not in project.run().made
+
+
+def test_several_gates_a_multi_asset_and_key_prefixes(project):
+    @dg.multi_asset(
+        outs={name: dg.AssetOut(key=["ml", "v-1", name]) for name in ("fit", "tune", "hold")}
+    )
+    def three():
+        return customers(300, 1), customers(300, 2), in_cents(customers(300, 3))
+
+    with pytest.raises(dg.DagsterInvalidDefinitionError, match="Pass the key of one"):
+        build_adversarial_validation(train=three, test=three)
+    attributes = {
+        "group_name": "gates",
+        "owners": ["team:ml"],
+        "tags": {"tier": "1"},
+        "key_prefix": "ml",
+        "automation_condition": dg.AutomationCondition.eager(),
+    }
+    project.define(
+        three,
+        *(
+            build_adversarial_validation(
+                train="ml/v-1/fit", test=f"ml/v-1/{name}", name=f"{name}_gate", **attributes
+            )
+            for name in ("tune", "hold")
+        ),
+        *(
+            build_adversarial_check(
+                train="ml/v-1/fit", test=["ml", "v-1", name], name=name, blocking=False
+            )
+            for name in ("tune", "hold")
+        ),
+    )
+    failed = {
+        check.asset_check_key.to_user_string()
+        for check in project.run().get_asset_check_evaluations()
+        if not check.passed
+    }
+    assert failed == {"ml/hold_gate:auc_below_threshold", "ml/v-1/fit:hold"}
+    spec = project.defs.resolve_assets_def(["ml", "tune_gate"]).get_asset_spec()
+    assert (spec.group_name, list(spec.owners), spec.tags["tier"]) == ("gates", ["team:ml"], "1")
+    assert spec.automation_condition == dg.AutomationCondition.eager()
+
+
+def test_a_split_may_be_a_path(project, tmp_path):
+    in_cents(customers(300, 2)).to_csv(tmp_path / "test.csv")
+    project.change = lambda frame: str(tmp_path / "test.csv")
+    project.define(gate(project, expectations=True))
+    assert "'income' (unit)" in project.run().checks["auc_below_threshold"].description
+
+
+def test_weights_are_an_asset_with_a_blocking_check(project):
+    weighted = dg.asset(name="weighted", deps=["training_weights"])(lambda: 1)
+    project.define(weighted, build_reweighting(train=project.train, test=project.test))
+    project.change = lambda frame: frame[frame["age"] + frame.index % 60 > 70]
+    run = project.run()
+    figures = run.checks["weights_close_the_gap"].metadata
+    assert (run.success, figures["auc_before"].value > 0.6, figures["auc_after"].value < 0.56) == (
+        True,
+        True,
+        True,
+    )
+    weights = project.defs.load_asset_value("training_weights", instance=project.instance)
+    assert (len(weights), weights["weight"].mean()) == (600, pytest.approx(1))
+    project.change = in_cents
+    run = project.run()
+    assert ("weighted" in run.made, "Mend 'income' first" in run.errors) == (False, True)

@@ -1,0 +1,37 @@
+import pytest
+from helpers import AWKWARD_NAMES, in_cents
+
+from advval_dagster import validate
+
+
+@pytest.fixture
+def result(train, test):
+    names = dict(zip(["income", "age", "plan"], AWKWARD_NAMES, strict=True))
+    broken = in_cents(test).assign(age=test["age"] + 50, plan="$\\frac{<b>")
+    return validate(train.rename(columns=names), broken.rename(columns=names), target="churned")
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_page_stands_alone_and_shows_names_as_typed(browser, result, width):
+    page, requests = browser.new_page(viewport={"width": width, "height": 800}), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.set_content(result.to_html())
+    assert sorted(page.locator("h3 bdi").all_inner_texts()) == sorted(AWKWARD_NAMES)
+    assert page.locator("script, a, b").count() == 0
+    assert (
+        page.evaluate("[...document.images].map(image => image.naturalWidth > 400)") == [True] * 5
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    assert all(url.startswith("data:") for url in requests)
+    for culprit in result.culprits:
+        assert culprit.explanation in page.inner_text("body")
+
+
+def test_a_notebook_shows_the_same(result):
+    assert result._repr_html_().strip() in result.to_html()
+
+
+def test_the_summary_gives_the_line_to_rerun_with(train, test):
+    summary = str(validate(train, in_cents(test), ignore="age"))
+    assert summary.startswith("FAIL")
+    assert "rerun with ignore=['age', 'income']" in summary
