@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from advval_dagster.engine.auc import Auc, combine, fold_auc
-from advval_dagster.engine.classifier import Classifier, FitClassifier
+from advval_dagster.engine.classifier import Classifier, Learner, Lesson
 from advval_dagster.engine.columns import Column
 from advval_dagster.engine.encoding import Codes, Feature
 from advval_dagster.engine.features import Encoding, FoldFeatures
@@ -44,38 +45,43 @@ class Fit:
 
 class Adversary:
     def __init__(
-        self,
-        sample: Sample,
-        fit_classifier: FitClassifier,
-        seed: int,
-        workers: Workers,
-        folds: int | None = None,
+        self, sample: Sample, learner: Learner, seed: int, workers: Workers, thorough: bool = False
     ) -> None:
+        """`thorough` fits on as many rows as it can, where a ranking is not enough."""
         self.sample, self.seed, self.workers = sample, seed, workers
-        self._fit_classifier = fit_classifier
         rng = np.random.default_rng(seed)
-        self._folds = deal_folds(sample, rng, folds)
+        folds = deal_folds(sample, rng, thorough)
         self.encoding = Encoding(sample, rng)
-        self._features = workers.map(lambda fold: FoldFeatures(self.encoding, fold[0]), self._folds)
+        self.cells = len(folds[0][0].positions) * len(sample.columns)  # fitted on, in each fold
+        threads = workers.threads_within(len(folds), self.cells)
+        self._folds = [_Fold(self.encoding, *rows, learner, threads) for rows in folds]
 
     def fit(self, columns: Sequence[Column]) -> Fit:
         if not columns:
             return Fit(columns, [], Auc(0.5, (0.5, 0.5), 1.0))
-        threads = max(1, self.workers.count // len(self._folds))
-
-        def fit_fold(fold: int) -> FoldModel:
-            fitting, held = self._folds[fold]
-            features = self._features[fold].of(columns)
-            bins = np.array(list(features.values())).T
-            classifier = self._fit_classifier(
-                bins, fitting.is_test, self.encoding.rows_per_unit, threads
-            )
-            return FoldModel(classifier, list(features), held)
-
-        models = self.workers.map(fit_fold, range(len(self._folds)))
-        return Fit(
-            columns, models, combine([model.auc for model in models], self.sample.effective_rows)
-        )
+        models = self.workers.map(lambda fold: fold.fit(columns), self._folds, self.cells)
+        auc = combine([model.auc for model in models], self.sample.effective_rows)
+        return Fit(columns, models, auc)
 
     def relation_changes(self, columns: Sequence[Column]) -> Counter[Column]:
-        return sum((fold.relation_changes(columns) for fold in self._features), Counter())
+        return sum((fold.features.relation_changes(columns) for fold in self._folds), Counter())
+
+
+class _Fold:
+    def __init__(
+        self, encoding: Encoding, fitting: Rows, held: Rows, learner: Learner, threads: int
+    ) -> None:
+        self.features = FoldFeatures(encoding, fitting)
+        self._held, self._learner = held, learner
+        self._lesson = partial(
+            Lesson, is_test=fitting.is_test, rows_per_unit=encoding.rows_per_unit, threads=threads
+        )
+        self._places: dict[Feature, int] = {}
+
+    def fit(self, columns: Sequence[Column]) -> FoldModel:
+        features = self.features.of(columns)
+        if not features.keys() <= self._places.keys():
+            self._places = {feature: place for place, feature in enumerate(features)}
+            self._fit_on = self._learner(self._lesson(np.array(list(features.values())).T))
+        classifier = self._fit_on([self._places[feature] for feature in features])
+        return FoldModel(classifier, list(self._places), self._held)

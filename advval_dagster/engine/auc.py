@@ -8,7 +8,7 @@ import numpy as np
 
 NORMAL = NormalDist()
 # Each fold is fitted on the others' rows, so their AUCs move together: at worst, twice the
-# variance of independent ones.
+# variance of independent ones. So has a single holdout of half the rows.
 FOLD_OVERLAP = 2.0
 
 
@@ -28,12 +28,18 @@ class Auc:
 
 def placements(scores: np.ndarray, is_test: np.ndarray) -> np.ndarray:
     """For each row, the share of the other side's rows that it is ranked correctly against."""
+    return _placements(*_tally(scores, is_test))
+
+
+def _tally(scores: np.ndarray, is_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each side's count of each distinct score, and each row's cell in that table."""
     distinct, places = np.unique(scores, return_inverse=True)
-    train_below, test_below = (
-        _share_below(np.bincount(places[side], minlength=len(distinct)))
-        for side in (~is_test, is_test)
-    )
-    return np.where(is_test, train_below[places], 1 - test_below[places])
+    cells = places + len(distinct) * is_test
+    return np.bincount(cells, minlength=2 * len(distinct)).reshape(2, -1), cells
+
+
+def _placements(counts: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    return np.concatenate([1 - _share_below(counts[1]), _share_below(counts[0])]).take(cells)
 
 
 def variance(deviations: np.ndarray, is_test: np.ndarray, units: np.ndarray) -> float:
@@ -44,10 +50,10 @@ def variance(deviations: np.ndarray, is_test: np.ndarray, units: np.ndarray) -> 
 
 
 def fold_auc(scores: np.ndarray, is_test: np.ndarray, units: np.ndarray) -> FoldAuc:
-    placed = placements(scores, is_test)
+    counts, cells = _tally(scores, is_test)
+    placed = _placements(counts, cells)
     value = float(placed[is_test].mean())
-    places = np.unique(scores, return_inverse=True)[1]
-    ranks = _share_below(np.bincount(places))[places] - 0.5
+    ranks = np.tile(_share_below(counts.sum(axis=0)) - 0.5, 2).take(cells)
     # Under chance every unit's rank is drawn from the pooled ranks, whichever side it is on.
     spread = np.sqrt(np.mean(np.square(ranks))) * np.where(is_test, 1, -1)
     chance = max(
@@ -59,7 +65,7 @@ def fold_auc(scores: np.ndarray, is_test: np.ndarray, units: np.ndarray) -> Fold
 def combine(folds: Sequence[FoldAuc], effective_rows: tuple[float, float]) -> Auc:
     """Average the folds: pooling their scores would pull a clean AUC below 0.5."""
     value = float(np.mean([fold.value for fold in folds]))
-    scale = FOLD_OVERLAP / len(folds) ** 2
+    scale = FOLD_OVERLAP / len(folds) ** 2 if len(folds) > 1 else 1
     chance = np.sqrt(scale * sum(fold.chance_variance for fold in folds))
     p_value = NORMAL.cdf((0.5 - value) / chance) if chance else 1.0
     # Tied or perfectly separated scores show no variance, though the sample is no larger for it.

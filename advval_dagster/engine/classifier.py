@@ -1,6 +1,7 @@
 """Boosted trees that tell train rows from test rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
 
@@ -15,6 +16,22 @@ DEPTH = 4
 SEPARATED = 0.7
 
 
+@dataclass(frozen=True)
+class Lesson:
+    """The rows that a classifier is fitted on."""
+
+    bins: np.ndarray  # by row and feature
+    is_test: np.ndarray
+    rows_per_unit: float
+    threads: int
+
+    @property
+    def prior(self) -> float:
+        """The log odds of test."""
+        share = self.is_test.mean()
+        return float(np.log(share / (1 - share)))
+
+
 class Classifier(Protocol):
     def used(self) -> list[int]:
         """The features that can change a score."""
@@ -23,77 +40,76 @@ class Classifier(Protocol):
         """That each row is from test, had the sides been equally large."""
 
 
-# From the bins, each row's side, the rows per independent unit and a thread count.
-FitClassifier = Callable[[np.ndarray, np.ndarray, float, int], Classifier]
+# Prepares a lesson once, and then fits on any of its features.
+Learner = Callable[[Lesson], Callable[[Sequence[int]], Classifier]]
 
 
+@dataclass(frozen=True)
 class Trees:
-    """Fitted on a matrix of bins, a row for each row.
+    booster: xgb.Booster
+    prior: float
 
-    A split must gain about as much as the best that chance offers, and boosting stops when a
+    def used(self) -> list[int]:
+        return sorted(int(name[1:]) for name in self.booster.get_score())
+
+    def log_odds(self, bins: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
+        margins = None if start is None else start + self.prior
+        return (
+            self.booster.inplace_predict(bins, predict_type="margin", base_margin=margins)
+            - self.prior
+        )
+
+
+class TreeLearner:
+    """A split must gain about as much as the best that chance offers, and boosting stops when a
     tree does no better. So no rows are spent on early stopping, and clean data costs one tree.
+
+    `start` holds another model's log odds, for the trees to correct.
     """
 
-    def __init__(
-        self,
-        bins: np.ndarray,
-        is_test: np.ndarray,
-        rows_per_unit: float,
-        threads: int,
-        start: np.ndarray | None = None,
-    ) -> None:
-        width = bins.shape[1]
-        share = float(is_test.mean())
-        self._prior = np.log(share / (1 - share))
-        chance_gain = rows_per_unit * (2 * np.log(width) + 1)
-        margins = np.full(len(bins), self._prior) + (0 if start is None else start)
-        data = xgb.QuantileDMatrix(
-            bins,
-            is_test,
-            base_margin=None if start is None else margins,
-            ref=_cuts(width),
+    def __init__(self, lesson: Lesson, start: np.ndarray | None = None) -> None:
+        self._lesson = lesson
+        self._margins = np.full(len(lesson.bins), lesson.prior) + (0 if start is None else start)
+        self._data = xgb.QuantileDMatrix(
+            lesson.bins,
+            lesson.is_test,
+            base_margin=None if start is None else self._margins,
+            ref=_cuts(lesson.bins.shape[1]),
             max_bin=BINS,
-            nthread=threads,
+            nthread=lesson.threads,
         )
-        self._booster = xgb.Booster(
-            {
-                "objective": "binary:logistic",
-                "tree_method": "hist",
-                "max_bin": BINS,
-                "max_depth": DEPTH,
-                "learning_rate": 0.6,
-                "max_delta_step": 4,
-                "min_split_loss": chance_gain,
-                "min_child_weight": rows_per_unit,
-                "reg_lambda": 2 * rows_per_unit,
-                "base_score": share,
-                "nthread": threads,
-            },
-            [data],
-        )
-        deviance = first = _deviance(margins, is_test)
+
+    def __call__(self, features: Sequence[int]) -> Trees:
+        lesson, width = self._lesson, self._lesson.bins.shape[1]
+        chance_gain = lesson.rows_per_unit * (2 * np.log(len(features)) + 1)
+        # Building the matrix costs more than boosting. So each tree "samples" exactly the wanted
+        # features from it: the others have no weight.
+        self._data.set_info(feature_weights=1e30 * np.bincount(features, minlength=width))
+        settings = {
+            "objective": "binary:logistic",
+            "tree_method": "hist",
+            "max_bin": BINS,
+            "max_depth": DEPTH,
+            "learning_rate": 0.6,
+            "max_delta_step": 4,
+            "min_split_loss": chance_gain,
+            "min_child_weight": lesson.rows_per_unit,
+            "reg_lambda": 2 * lesson.rows_per_unit,
+            "colsample_bytree": min(1, (len(features) + 0.5) / width),
+            "base_score": lesson.is_test.mean(),
+            "nthread": lesson.threads,
+        }
+        booster = xgb.Booster(settings, [self._data])
+        deviance = first = _deviance(self._margins, lesson.is_test)
         for round_ in range(MAX_ROUNDS):
-            self._booster.update(data, round_)
-            margins = self._booster.predict(data, output_margin=True)
-            before, deviance = deviance, _deviance(margins, is_test)
+            booster.update(self._data, round_)
+            margins = booster.predict(self._data, output_margin=True, validate_features=False)
+            before, deviance = deviance, _deviance(margins, lesson.is_test)
             if before - deviance < 3 * chance_gain + 0.003 * first:
                 break
             if deviance < (1 - SEPARATED) * first:
                 break
-
-    def used(self) -> list[int]:
-        return sorted(int(name[1:]) for name in self._booster.get_score())
-
-    def log_odds(self, bins: np.ndarray) -> np.ndarray:
-        return self.corrected(bins, None)
-
-    def corrected(self, bins: np.ndarray, start: np.ndarray | None) -> np.ndarray:
-        """The log odds, where the trees were fitted to correct another model's."""
-        margins = None if start is None else start + self._prior
-        return (
-            self._booster.inplace_predict(bins, predict_type="margin", base_margin=margins)
-            - self._prior
-        )
+        return Trees(booster, lesson.prior)
 
 
 def _deviance(margins: np.ndarray, is_test: np.ndarray) -> float:
@@ -101,7 +117,7 @@ def _deviance(margins: np.ndarray, is_test: np.ndarray) -> float:
     return 2 * float(np.log1p(np.exp(wrong)).sum(dtype=float))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _cuts(width: int) -> xgb.QuantileDMatrix:
     """A cut at every bin, which spares XGBoost sketching quantiles that are already known."""
     grid = np.tile(np.arange(BINS, dtype=np.uint8)[:, None], width)

@@ -1,5 +1,6 @@
 """Read one column of both samples, whatever its types, into a single form."""
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -52,12 +53,8 @@ class Column:
 
     @classmethod
     def of_values(cls, name: str, kind: Kind, values: np.ndarray) -> "Column":
-        present = ~np.isnan(values)
-        known = values if present.all() else values[present]
-        narrowed = kind == "number" and _float32_resolves(known)
-        numbers, places = np.unique(narrow(known) if narrowed else known, return_inverse=True)
-        codes = np.zeros(len(values), np.intp)
-        codes[present] = places + 1
+        narrowed = kind == "number" and _float32_resolves(values)
+        numbers, codes = ranked(values, narrowed)
         return cls(name, kind, codes, numbers, narrowed=narrowed)
 
     def take(self, rows: np.ndarray) -> "Column":
@@ -88,7 +85,7 @@ class Column:
 def read_column(name: str, *sides: pd.Series) -> Column:
     """Decide once, for all sides, what the column holds, so that types alone never differ."""
     sides = tuple(map(unwrapped, sides))
-    filled = [side for side in sides if side.dtype.kind in "fiu" or side.notna().any()]
+    filled = [side for side in sides if side.dtype.kind in "fiu" or not np.all(side.array.isna())]
     dtypes = {side.dtype.kind for side in filled}
     kinds = {KIND_OF_DTYPE.get(dtype) for dtype in (dtypes - {"b"} or dtypes)}
     if len(kinds) == 1 and (kind := kinds.pop()) and not ("b" in dtypes and kind != "number"):
@@ -121,6 +118,8 @@ def typed_values(series: pd.Series) -> np.ndarray:
     if series.dtype.kind in "Mm":
         return seconds(series)
     if series.dtype.kind in "biuf":
+        if isinstance(series.dtype, np.dtype):
+            return series.to_numpy().astype(np.float64, copy=False)
         return series.to_numpy(dtype=np.float64, na_value=np.nan)
     return np.full(len(series), np.nan)  # an empty side
 
@@ -132,25 +131,53 @@ def _loses_digits(sides: tuple[pd.Series, ...], values: np.ndarray) -> bool:
     return len(pd.unique(values)) < 0.9 * max(side.nunique() for side in sides)
 
 
+def ranked(values: np.ndarray, narrowed: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values, and each value's place among them from 1; 0 for NaN."""
+    present = ~np.isnan(values)
+    known = values if present.all() else values[present]
+    numbers, places = _counted(known) or np.unique(
+        narrow(known) if narrowed else known, return_inverse=True
+    )
+    if known is values:
+        return numbers, places + 1
+    codes = np.zeros(len(values), np.intp)
+    codes[present] = places + 1
+    return numbers, codes
+
+
+def _counted(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """What `np.unique` gives, without sorting, if these are whole numbers in a short range."""
+    if not len(values) or not all(value.is_integer() for value in values[:4].tolist()):
+        return None
+    low, high = values.min(), values.max()
+    if not -(2**50) < low <= high < low + 4 * len(values) < 2**50:
+        return None
+    whole = values.astype(np.intp)
+    if not (whole == values).all():
+        return None
+    whole -= int(low)
+    taken = np.bincount(whole) > 0
+    return np.flatnonzero(taken) + low, (np.cumsum(taken) - 1).take(whole)
+
+
 def narrow(values: np.ndarray) -> np.ndarray:
     """Drop the digits past float32's: 0.23 is 0.23 however it was stored."""
-    narrowable = _narrowable(values)
-    return np.where(narrowable, np.where(narrowable, values, 0).astype(np.float32), values)
-
-
-def _narrowable(values: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        narrowed = values.astype(np.float32).astype(np.float64)
     size = np.abs(values)
-    return (size < 2**20) & (size > 1e-30)
+    np.copyto(narrowed, values, where=(size >= 2**20) | (size < 1e-30))
+    return narrowed
 
 
 def _float32_resolves(values: np.ndarray) -> bool:
     """False where the signal is in the last digits."""
-    probe = values[:: 1 + len(values) // 200]
-    probe = np.unique(probe[_narrowable(probe)])
+    probe = sorted(
+        {value for value in values[:: 1 + len(values) // 64].tolist() if abs(value) < 2**20}
+    )
     if len(probe) <= 4:
         return True
-    low, middle, high = probe[np.array([1, 2, 3]) * len(probe) // 4]
-    return bool(high - low >= 1e-4 * abs(middle))
+    low, middle, high = (probe[quarter * len(probe) // 4] for quarter in (1, 2, 3))
+    return high - low >= 1e-4 * abs(middle)
 
 
 def _read_text(name: str, sides: tuple[pd.Series, ...]) -> Column:
@@ -171,7 +198,7 @@ def _read_text(name: str, sides: tuple[pd.Series, ...]) -> Column:
         ) from None
     if (
         kind == "date"
-        and matches(spread(texts, 200), OTHER_DATE).any()
+        and any(re.match(OTHER_DATE, text) for text in spread(texts, 60).to_pylist())
         and (column := _read_dates_apart(name, spelled))
     ):
         return column

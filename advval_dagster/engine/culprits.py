@@ -7,7 +7,7 @@ import numpy as np
 from advval_dagster.engine.adversary import Adversary, Fit
 from advval_dagster.engine.auc import Auc
 from advval_dagster.engine.columns import Column
-from advval_dagster.engine.encoding import BINS
+from advval_dagster.engine.encoding import side_distance
 from advval_dagster.engine.importance import importances
 from advval_dagster.engine.verdict import Thresholds
 from advval_dagster.result import Importance
@@ -16,6 +16,7 @@ from advval_dagster.result import Importance
 USUAL_LIMIT = 8
 HARD_LIMIT = 50
 PLAIN_DISTANCE = 0.3
+CONTENDERS = USUAL_LIMIT + 2
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,13 @@ def remove_culprits(
     adversary: Adversary, fit: Fit, ranking: dict[Column, Importance], thresholds: Thresholds
 ) -> list[Removal]:
     removals: list[Removal] = []
+    skipped: set[Column] = set()
     while thresholds.verdict(fit.auc) != "pass" and len(removals) < HARD_LIMIT:
-        ranking = importances(adversary, fit) if removals else ranking
+        if removals:
+            # Columns that were measured and trailed far behind will not lead now.
+            trailing = [column for column, found in ranking.items() if found.error][CONTENDERS:]
+            skipped = skipped | set(trailing) if len(removals) < USUAL_LIMIT else set()
+            ranking = importances(adversary, fit, skipped)
         worst = _worst(adversary, ranking)
         if len(removals) >= USUAL_LIMIT and own_distance(adversary, worst) < PLAIN_DISTANCE:
             break
@@ -62,11 +68,9 @@ def _partner(worst: Column, ranking: dict[Column, Importance]) -> Column | None:
 def own_distance(adversary: Adversary, column: Column) -> float:
     """The largest Kolmogorov-Smirnov distance among the column's views; 0 if chance explains it."""
     sample = adversary.sample
-    distance = 0.0
-    for view in adversary.encoding.views[column]:
-        cells = view.bin_of_level[column.codes] + BINS * sample.is_test
-        counts = np.bincount(cells, minlength=2 * BINS).reshape(2, -1)
-        train, test = counts.cumsum(axis=1) / counts.sum(axis=1, keepdims=True)
-        distance = max(distance, float(np.abs(train - test).max()))
+    views = adversary.encoding.views[column]
+    distance = max(
+        side_distance(view.bins({column: column.codes}), sample.is_test) for view in views
+    )
     by_chance = 1.95 * np.sqrt(sum(1 / rows for rows in sample.effective_rows))
     return distance if distance > by_chance else 0.0

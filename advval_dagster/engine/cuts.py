@@ -8,8 +8,8 @@ import pandas as pd
 
 from advval_dagster.engine.columns import Column, read_column
 from advval_dagster.engine.lookup import read_cells
-from advval_dagster.engine.records import row_hashes
-from advval_dagster.engine.sample import Draw, Sample, sample_of, too_few_units
+from advval_dagster.engine.records import entity_units, independent_units, row_hashes, row_patterns
+from advval_dagster.engine.sample import Draw, Sample, too_few_units
 from advval_dagster.engine.trends import SLICES
 from advval_dagster.settings import MIN_ROWS, Settings
 from advval_dagster.tables.table import Batch, Table
@@ -75,11 +75,13 @@ def cut_samples(history: History, draw: Draw, times: np.ndarray, group: str | No
         if min(len(before), len(after)) < MIN_ROWS:
             continue
         rows = np.concatenate([before, after])
-        sample = sample_of(
-            [history.columns[column.name].take(rows) for column in draw.compared],
-            np.arange(len(rows)) >= len(before),
-            None if group is None else history.columns[group].take(rows),
-        )
+        columns = [history.columns[column.name].take(rows) for column in draw.compared]
+        is_test = np.arange(len(rows)) >= len(before)
+        if group is None:
+            units = independent_units(columns, row_patterns(columns), is_test)
+        else:
+            units = entity_units(history.columns[group].take(rows))
+        sample = Sample(columns, is_test, units)
         if not too_few_units(sample, group):
             samples.append(sample)
     return samples

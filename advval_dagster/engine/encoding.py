@@ -1,5 +1,6 @@
 """Turn each column, once, into a few binned features. Nothing here looks at a row's side."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Protocol
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from advval_dagster.engine.columns import Column
+from advval_dagster.engine.columns import Column, ranked
 
 BINS = 64
 DAY = 86_400
@@ -39,14 +40,14 @@ class View:
     bin_of_level: np.ndarray
 
     def bins(self, codes: Codes) -> np.ndarray:
-        return self.bin_of_level[codes[self.columns[0]]]
+        return self.bin_of_level.take(codes[self.columns[0]])
 
 
 def views(column: Column) -> list[View]:
     """The column's order, then each other aspect that varies."""
     found = [View((column,), _quantile_bins(column.counts))]
     for aspect in aspects(column).values():
-        places = np.unique(np.nan_to_num(aspect, nan=-1e9), return_inverse=True)[1]
+        places = ranked(aspect)[1]
         found.append(View((column,), _quantile_bins(np.bincount(places, column.counts))[places]))
     return found
 
@@ -62,6 +63,13 @@ def aspects(column: Column) -> dict[str, np.ndarray]:
     }
 
 
+def side_distance(bins: np.ndarray, is_test: np.ndarray) -> float:
+    """The Kolmogorov-Smirnov distance between the sides' bins."""
+    counts = np.bincount(bins + np.uint8(BINS) * is_test, minlength=2 * BINS).reshape(2, -1)
+    train, test = counts.cumsum(axis=1) / counts.sum(axis=1, keepdims=True)
+    return float(np.abs(train - test).max())
+
+
 def _quantile_bins(counts: np.ndarray) -> np.ndarray:
     """Bins by rank, so that no scale or outlier matters. The first level, the gap, gets bin 0."""
     below = np.cumsum(counts[1:]) - counts[1:] / 2
@@ -74,12 +82,19 @@ def _aspects(column: Column) -> Iterator[tuple[str, np.ndarray]]:
     if column.kind == "number":
         yield PRECISION, decimals(column.numbers)
     elif column.kind != "label":
-        yield PRECISION, np.sum([column.numbers % step != 0 for step in TIME_STEPS], axis=0)
+        yield (
+            PRECISION,
+            np.sum([_remainder(column.numbers, step) != 0 for step in TIME_STEPS], axis=0),
+        )
         if column.kind == "date":
-            yield "hour of the day", column.numbers % DAY / 3600
-            yield "day of the week", (column.numbers // DAY + 3) % 7 + 1
+            yield "hour of the day", np.floor(_remainder(column.numbers, DAY) / 900) / 4
+            yield "day of the week", _remainder(np.floor(column.numbers / DAY) + 3, 7) + 1
     elif len(column.labels) > FEW_LABELS:
         yield from _text_shapes(column.labels)
+
+
+def _remainder(values: np.ndarray, step: int) -> np.ndarray:
+    return values - np.floor(values / step) * step  # several times quicker than %
 
 
 def decimals(numbers: np.ndarray) -> np.ndarray:
@@ -87,17 +102,19 @@ def decimals(numbers: np.ndarray) -> np.ndarray:
 
     Places finer than a thousandth of the spread count as one: no model minds losing them.
     """
-    finite = numbers[np.isfinite(numbers)]
-    spread = finite[len(finite) * 3 // 4] / 2 - finite[len(finite) // 4] / 2 if len(finite) else 0
-    finest = int(np.clip(-np.log10(spread) + 2.7, 0, 9)) if spread else 0
-    places = np.full(len(numbers), finest + 1)
+    count = len(numbers)
+    spread = float(numbers[count * 3 // 4]) / 2 - float(numbers[count // 4]) / 2 if count else 0
+    finest = int(min(max(2.7 - math.log10(spread), 0), 9)) if 0 < spread < math.inf else 0
+    places = np.full(count, finest + 1)
     round_so_far = np.flatnonzero(np.abs(numbers) < 2**52)
+    values = numbers[round_so_far]
+    tolerance = np.where(np.abs(values) < 2**20, 1.2e-7, 1e-15) * np.abs(values)
     for place in range(finest, -4, -1):
-        values = numbers[round_so_far]
-        tolerance = np.where(np.abs(values) < 2**20, 1.2e-7, 1e-15) * np.abs(values)
-        round_so_far = round_so_far[np.abs(np.round(values, place) - values) <= tolerance]
-        if not len(round_so_far):
+        step = 10.0**-place
+        still = np.flatnonzero(np.abs(np.rint(values / step) * step - values) <= tolerance)
+        if not len(still):
             break
+        round_so_far, values, tolerance = round_so_far[still], values[still], tolerance[still]
         places[round_so_far] = place
     return places
 

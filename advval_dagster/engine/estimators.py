@@ -1,5 +1,6 @@
 """A second opinion: a random forest, or any scikit-learn classifier, in XGBoost's place."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -7,32 +8,32 @@ import numpy as np
 from scipy.special import logit
 from sklearn.base import clone
 
-from advval_dagster.engine.classifier import FitClassifier, Trees
+from advval_dagster.engine.classifier import Learner, Lesson, TreeLearner
 from advval_dagster.engine.encoding import BINS
 from advval_dagster.errors import InputError
 from advval_dagster.settings import Settings
 
 
-def chosen_classifier(settings: Settings) -> FitClassifier:
+def chosen_learner(settings: Settings) -> Learner:
     if settings.classifier == "xgboost":
-        return Trees
-    if settings.classifier != "random_forest":
-        return partial(Estimator, settings.classifier, settings.seed)
+        return TreeLearner
+    template = _forest() if settings.classifier == "random_forest" else settings.classifier
+    return lambda lesson: partial(Estimator, template, settings.seed, lesson)
+
+
+def _forest() -> Any:
     from sklearn.ensemble import RandomForestClassifier
 
-    forest = RandomForestClassifier(
+    return RandomForestClassifier(
         60, min_samples_leaf=10, max_depth=10, max_features=0.3, max_samples=0.5
     )
-    return partial(Estimator, forest, settings.seed)
 
 
 class Estimator:
     """A fresh copy of the user's estimator, fitted on the bins scaled to about unit variance."""
 
-    def __init__(
-        self, template: Any, seed: int, bins: np.ndarray, is_test: np.ndarray, *_unused: float
-    ) -> None:
-        self._width = bins.shape[1]
+    def __init__(self, template: Any, seed: int, lesson: Lesson, features: Sequence[int]) -> None:
+        self._features, self._prior = list(features), lesson.prior
         try:
             self._model = clone(template)
             unseeded = [
@@ -41,21 +42,22 @@ class Estimator:
                 if name.endswith("random_state") and value is None
             ]
             self._model.set_params(**dict.fromkeys(unseeded, seed % 2**32))
-            self._model.fit(_scaled(bins), is_test.astype(int))
+            self._model.fit(_scaled(lesson.bins[:, self._features]), lesson.is_test.astype(int))
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"The classifier could not be fitted: {error} Pass an instance of a scikit-learn "
                 "classifier that takes a numeric array."
             ) from error
-        self._prior = logit(is_test.mean())
 
     def used(self) -> list[int]:
-        return list(range(self._width))
+        return self._features
 
     def log_odds(self, bins: np.ndarray) -> np.ndarray:
         if not hasattr(self._model, "predict_proba"):
-            return self._model.decision_function(_scaled(bins))
-        probability = self._model.predict_proba(_scaled(bins))[:, 1].astype(float)
+            return self._model.decision_function(_scaled(bins[:, self._features]))
+        probability = self._model.predict_proba(_scaled(bins[:, self._features]))[:, 1].astype(
+            float
+        )
         return logit(np.clip(probability, 1e-9, 1 - 1e-9)) - self._prior
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from advval_dagster.engine.columns import Column
-from advval_dagster.engine.encoding import BINS, Feature, views
+from advval_dagster.engine.encoding import BINS, Feature, side_distance, views
 from advval_dagster.engine.folds import Rows
 from advval_dagster.engine.moments import Contrasts, Moments
 from advval_dagster.engine.sample import Sample
@@ -32,9 +32,14 @@ class FoldFeatures:
         self._codes = {column: column.codes[rows.positions] for column in encoding.views}
         self._moments = Moments(encoding.contrasts, self._codes, rows, encoding.rows_per_unit)
         self._pairs = self._moments.changed_pairs()
+        self._paired: dict[tuple[Column, ...], dict[Feature, np.ndarray]] = {}
         self._single: dict[Feature, np.ndarray] = {}
         for column, own in encoding.views.items():
-            self._single |= {view: view.bins(self._codes) for view in own}
+            for view in own:
+                bins = view.bins(self._codes)
+                # The column's order always goes in. Its other aspects cost time, so they must differ.
+                if view is own[0] or _differs(bins, rows):
+                    self._single[view] = bins
             for tally in self._tallies(column):
                 if tally.evidence(self._codes, rows) > TALLY_EVIDENCE:
                     self._single[tally] = tally.fit(self._codes, rows)
@@ -43,9 +48,8 @@ class FoldFeatures:
         """The features that use only `columns`, each with its bins on the fitting rows."""
         allowed = set(columns)
         features = {one: bins for one, bins in self._single.items() if one.columns[0] in allowed}
-        for _, *pair in self._pairs_among(allowed)[:MAX_PAIRS]:
-            tally = PairTally({column: self._coarse(column) for column in pair})
-            features[tally] = tally.fit(self._codes, self._rows)
+        for _, first, second in self._pairs_among(allowed)[:MAX_PAIRS]:
+            features |= self._pair_tally(first, second)
         if blend := self._moments.blend(allowed):
             features[blend] = blend.bins(self._codes)
         return features
@@ -56,6 +60,12 @@ class FoldFeatures:
         for evidence, first, second in self._pairs_among(set(columns)):
             changes.update(dict.fromkeys((first, second), round(evidence)))
         return changes
+
+    def _pair_tally(self, *pair: Column) -> dict[Feature, np.ndarray]:
+        if pair not in self._paired:
+            tally = PairTally({column: self._coarse(column) for column in pair})
+            self._paired[pair] = {tally: tally.fit(self._codes, self._rows)}
+        return self._paired[pair]
 
     def _pairs_among(self, columns: set[Column]) -> list[tuple[float, Column, Column]]:
         return [pair for pair in self._pairs if columns.issuperset(pair[1:])]
@@ -74,3 +84,8 @@ class FoldFeatures:
         steps = 8 if len(self._rows.positions) >= 1000 else 4
         bins = self._encoding.views[column][0].bin_of_level.astype(np.intp)
         return np.where(bins, 1 + bins * steps // BINS, 0)
+
+
+def _differs(bins: np.ndarray, rows: Rows) -> bool:
+    tests = np.count_nonzero(rows.is_test)
+    return side_distance(bins, rows.is_test) > np.sqrt(1 / tests + 1 / (len(bins) - tests))

@@ -6,9 +6,11 @@ import numpy as np
 
 from advval_dagster.engine.sample import Sample
 
-INNER_FOLDS = 4
-# With this many rows a side, half of them teach the classifier nearly as much as all.
+FOLDS = INNER_FOLDS = 4
+# With this many rows a side, one holdout will do: fit on half of them and score the rest.
 ENOUGH_TO_HALVE = 1000
+# With this many, a quarter teaches nearly as much as half, and more scored rows narrow the interval.
+ENOUGH_TO_QUARTER = 8000
 
 
 @dataclass(frozen=True)
@@ -21,21 +23,23 @@ class Rows:
     inner_fold: np.ndarray
 
 
-def deal_folds(
-    sample: Sample, rng: np.random.Generator, count: int | None = None
-) -> list[tuple[Rows, Rows]]:
+def deal_folds(sample: Sample, rng: np.random.Generator, thorough: bool) -> list[tuple[Rows, Rows]]:
     """The rows to fit on and the rows held out, for each fold."""
-    count = count or (2 if min(sample.effective_rows) >= ENOUGH_TO_HALVE else 4)
     sizes = np.bincount(sample.units)
     test_rows = np.bincount(sample.units, sample.is_test)
     sides = (test_rows > 0).astype(np.int8) + (test_rows == sizes)
     shuffled = rng.permutation(len(sizes))
     turn = np.empty_like(shuffled)
     turn[shuffled[np.argsort(sides[shuffled], kind="stable")]] = np.arange(len(sizes))
-    inner_fold, fold = np.divmod(turn[sample.units] % (count * INNER_FOLDS), count)
+    turn = turn[sample.units]
+    fold, inner_fold = turn % FOLDS, turn // FOLDS % INNER_FOLDS
 
     def rows(chosen: np.ndarray) -> Rows:
         at = np.flatnonzero(chosen)
         return Rows(at, sample.is_test[at], sample.units[at], inner_fold[at])
 
-    return [(rows(fold != held), rows(fold == held)) for held in range(count)]
+    smaller_side = min(sample.effective_rows)
+    if thorough or smaller_side < ENOUGH_TO_HALVE:
+        return [(rows(fold != held), rows(fold == held)) for held in range(FOLDS)]
+    fits = fold < (2 if smaller_side < ENOUGH_TO_QUARTER else 1)
+    return [(rows(fits), rows(~fits))]

@@ -1,5 +1,7 @@
 """Permutation importance: the fall in held-out AUC when one column is shuffled."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from advval_dagster.engine.adversary import Adversary, Fit, FoldModel
@@ -8,14 +10,18 @@ from advval_dagster.engine.columns import Column
 from advval_dagster.result import Importance
 
 # Scored for each column and fold. A larger fold is thinned; a smaller is shuffled several times.
-ROWS = 3000
-MAX_REPEATS = 8
+ROWS = 4000
+MAX_REPEATS = 4
 
 
-def importances(adversary: Adversary, fit: Fit) -> dict[Column, Importance]:
+def importances(
+    adversary: Adversary, fit: Fit, skipped: Collection[Column] = ()
+) -> dict[Column, Importance]:
     """Every column's, largest first. An unused column has none, and costs nothing."""
     seeds = np.random.default_rng(adversary.seed).spawn(len(fit.folds))
-    folds = adversary.workers.map(lambda job: _falls(*job), zip(fit.folds, seeds, strict=True))
+    folds = adversary.workers.map(
+        lambda job: _falls(*job, skipped), zip(fit.folds, seeds, strict=True), adversary.cells
+    )
     found = {}
     for column in fit.columns:
         falls, variances = zip(*(fold.get(column, (0.0, 0.0)) for fold in folds), strict=True)
@@ -27,8 +33,12 @@ def importances(adversary: Adversary, fit: Fit) -> dict[Column, Importance]:
     return dict(sorted(found.items(), key=lambda item: -item[1].importance))
 
 
-def _falls(model: FoldModel, rng: np.random.Generator) -> dict[Column, tuple[float, float]]:
+def _falls(
+    model: FoldModel, rng: np.random.Generator, skipped: Collection[Column]
+) -> dict[Column, tuple[float, float]]:
     """The fall in AUC, and its variance, for each column that the model uses."""
+    if not model.columns:
+        return {}
     sides = [np.flatnonzero(model.held.is_test == side) for side in (False, True)]
     rows = np.concatenate([rng.permutation(side)[: ROWS // 2] for side in sides])
     is_test, units = model.held.is_test[rows], model.held.units[rows]
@@ -43,7 +53,7 @@ def _falls(model: FoldModel, rng: np.random.Generator) -> dict[Column, tuple[flo
     intact = model.bins[repeated]
 
     falls = {}
-    for column in model.columns:
+    for column in (column for column in model.columns if column not in skipped):
         bins, shuffled = intact.copy(), codes | {column: model.codes[column][donors]}
         for place, feature in model.used.items():
             if column in feature.columns:

@@ -35,7 +35,9 @@ class Cells:
         others = (
             _NAN_BITS + 2 + (NOT_A_LABEL if self.labels is None else self.labels.astype(np.int64))
         )
-        return np.where(np.isnan(self.numbers), others, (self.numbers + 0.0).view(np.int64))
+        bits = (self.numbers + 0.0).view(np.int64)  # adding zero makes -0 into 0
+        np.copyto(bits, others, where=np.isnan(self.numbers))
+        return bits
 
     def nearest_codes(self) -> np.ndarray:
         """Each row's level. An unseen number takes the next one, an unseen label the rarest."""
@@ -53,15 +55,15 @@ class Cells:
 def sampled_identities(column: Column, rows: np.ndarray) -> np.ndarray:
     places = column.by_level(NOT_A_LABEL, np.arange(len(column.labels)), NOT_A_LABEL)
     numbers = column.by_level(column.numbers, np.nan, np.nan)
-    codes = column.codes[rows]
-    return Cells(column, numbers[codes], places[codes]).identities()
+    return Cells(column, numbers, places).identities().take(column.codes[rows])
 
 
 def read_cells(column: Column, series: pd.Series) -> Cells:
     series = unwrapped(series)
     held = "number" if series.dtype.kind == "b" else KIND_OF_DTYPE.get(series.dtype.kind)
     if held == column.kind:
-        return Cells(column, _as_stored(column, typed_values(series)))
+        numbers = typed_values(series)
+        return Cells(column, _as_stored(column, numbers) if series.dtype.kind == "f" else numbers)
     texts = as_text(series)
     if column.kind == "label":
         return Cells(column, np.full(len(texts), np.nan), _places(column, texts))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
+import pandas as pd
 from scipy.special import betainc
 
 from advval_dagster.engine.columns import GAP, Column
@@ -17,15 +18,21 @@ from advval_dagster.tables.table import Batch, Table
 
 TOLERATED_SHARE = 0.005
 FALSE_ALARMS = 0.001
-MAX_KEYS = 6
+TRAIN_ROWS_ASKED = 2000  # enough to tell how often train repeats itself
+MAX_KEYS, SIFTED_KEYS = 6, 3
 SIEVE_BITS = 20
+SLICE_ROWS = 2**16  # small enough to be worked on in cache
 
 
 def shared_rows(train: Table, draw: Draw) -> SharedRows:
     """If the split is honest, a test row has a twin in train as often as a train row has."""
-    has_twin = _has_twin_in_train(train, draw, draw.compared)
-    share, expected = (float(has_twin[side].mean()) for side in (draw.is_test, ~draw.is_test))
-    rows, twins = np.bincount(draw.is_test), np.bincount(draw.is_test, has_twin)
+    train_rows = np.flatnonzero(~draw.is_test)
+    asked = np.append(
+        train_rows[:: -(-len(train_rows) // TRAIN_ROWS_ASKED)], np.flatnonzero(draw.is_test)
+    )
+    has_twin = _has_twin_in_train(train, draw, draw.compared, draw.patterns, asked)
+    rows, twins = np.bincount(draw.is_test[asked]), np.bincount(draw.is_test[asked], has_twin)
+    expected, share = twins / rows
     # Two training rows that are twins count as one pair.
     chance = betainc(twins[1], twins[0] / 2 + 1, rows[1] / (rows[1] + rows[0] / 2))
     excessive = share - expected > TOLERATED_SHARE and chance < FALSE_ALARMS
@@ -42,7 +49,8 @@ def shared_groups(train: Table, draw: Draw, group: Column) -> Groups:
         column=group.name,
         train=len(np.unique(group.codes[train_rows])),
         test=len(entities),
-        shared=_has_twin_in_train(train, draw, [group])[entities].sum() / max(len(entities), 1),
+        shared=_has_twin_in_train(train, draw, [group], row_patterns([group]), entities).sum()
+        / max(len(entities), 1),
     )
 
 
@@ -75,28 +83,22 @@ def _could_name_entities(column: Column, sample: Sample) -> bool:
     return not (column.numbers != np.floor(column.numbers)).any() and sides.order_distance() < 0.25
 
 
-def _has_twin_in_train(train: Table, draw: Draw, columns: Sequence[Column]) -> np.ndarray:
-    """For each sampled row, whether another row of train equals it in `columns`."""
-    patterns = row_patterns(columns)
-    in_sample = np.bincount(patterns[~draw.is_test], minlength=patterns.max() + 1)
-    has_twin = in_sample[patterns] > ~draw.is_test
-    if np.sum(~draw.is_test) == len(train) or has_twin.all():
+def _has_twin_in_train(
+    train: Table, draw: Draw, columns: Sequence[Column], patterns: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    """For these sampled rows, whether another row of train equals each in `columns`."""
+    in_sample = np.bincount(patterns[~draw.is_test], minlength=len(patterns))
+    itself = ~draw.is_test[rows]
+    has_twin = in_sample[patterns[rows]] > itself
+    if np.sum(~draw.is_test) == len(train):
         return has_twin
-    open_rows = np.flatnonzero(~has_twin)
-    keys = key_columns(columns)
-    key_hashes = row_hashes(sampled_identities(column, open_rows) for column in keys)
-    # A few columns rule out nearly every twin, so most tables need no pass over the rest.
-    suspect = _count(train, _Search(keys, key_hashes, [], key_hashes)) > ~draw.is_test[open_rows]
-    if not suspect.any():
-        return has_twin
-    open_rows, key_hashes = open_rows[suspect], key_hashes[suspect]
-    rest = [column for column in columns if column not in keys]
-    hashes = row_hashes(
-        (sampled_identities(column, open_rows) for column in rest), key_hashes.copy()
-    )
-    has_twin[open_rows] = (
-        _count(train, _Search(keys, key_hashes, rest, hashes)) > ~draw.is_test[open_rows]
-    )
+    keys, suspects = key_columns(columns), np.flatnonzero(~has_twin)
+    # A few columns rule out nearly every twin, so most files need no pass over the rest.
+    for compared in [columns] if train.in_memory or len(keys) == len(columns) else [keys, columns]:
+        if len(suspects):
+            found = _count(train, _Search(rows[suspects], keys[:SIFTED_KEYS], compared))
+            suspects = suspects[found > itself[suspects]]
+    has_twin[suspects] = True
     return has_twin
 
 
@@ -116,33 +118,50 @@ def key_columns(columns: Sequence[Column]) -> list[Column]:
 
 
 class _Search:
-    """Finds the rows of a batch that have one of `hashes`, looking at the keys first."""
+    """Finds the rows of a batch that equal one of the sampled `rows` in `compared`.
+
+    It looks at `sifted`, some of those columns, first.
+    """
 
     def __init__(
-        self,
-        keys: Sequence[Column],
-        key_hashes: np.ndarray,
-        rest: Sequence[Column],
-        hashes: np.ndarray,
+        self, rows: np.ndarray, sifted: Sequence[Column], compared: Sequence[Column]
     ) -> None:
-        self.names = [column.name for column in (*keys, *rest)]
-        self._keys, self._rest = keys, rest
-        self.wanted, self.places = np.unique(hashes, return_inverse=True)
+        self.names = [column.name for column in compared]
+        self._sifted, self._compared = sifted, compared
+        hashes = row_hashes(sampled_identities(column, rows) for column in sifted)
+        self._sifted_hashes = np.sort(hashes)
         self._sieve = np.zeros(2**SIEVE_BITS, bool)
-        self._sieve[key_hashes >> 64 - SIEVE_BITS] = True
+        self._sieve[hashes >> 64 - SIEVE_BITS] = True
+        if len(compared) > len(sifted):
+            hashes = row_hashes(sampled_identities(column, rows) for column in compared)
+        self.wanted, self.places = np.unique(hashes, return_inverse=True)
 
     def __call__(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """The places in `wanted` that were found, and how often."""
-        hashes = row_hashes(_identities(batch, key, None) for key in self._keys)
-        rows = np.flatnonzero(self._sieve[(hashes >> 64 - SIEVE_BITS).view(np.int64)])
-        rest = self._rest if len(rows) else ()
-        hashes = np.sort(
-            row_hashes((_identities(batch, column, rows) for column in rest), hashes[rows])
+        sifted = [(column, batch.column(column.name, None)) for column in self._sifted]
+        parts = [self._sift(sifted, start) for start in range(0, batch.size, SLICE_ROWS)]
+        rows, hashes = map(np.concatenate, zip(*parts, strict=True))
+        if len(rows) and len(self._compared) > len(self._sifted):
+            hashes = row_hashes(_identities(batch, column, rows) for column in self._compared)
+        hashes.sort()
+        found = hashes[_among(hashes, self.wanted)]
+        return np.unique(np.searchsorted(self.wanted, found), return_counts=True)
+
+    def _sift(
+        self, columns: list[tuple[Column, pd.Series]], start: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of one slice that match in the sifted columns, and their hashes."""
+        hashes = row_hashes(
+            read_cells(column, series.iloc[start : start + SLICE_ROWS]).identities()
+            for column, series in columns
         )
-        places = np.searchsorted(self.wanted, hashes)
-        return np.unique(
-            places[self.wanted.take(places, mode="clip") == hashes], return_counts=True
-        )
+        rows = np.flatnonzero(self._sieve.take((hashes >> 64 - SIEVE_BITS).view(np.int64)))
+        rows = rows[_among(hashes[rows], self._sifted_hashes)]
+        return start + rows, hashes[rows]
+
+
+def _among(values: np.ndarray, ascending: np.ndarray) -> np.ndarray:
+    return ascending.take(np.searchsorted(ascending, values), mode="clip") == values
 
 
 def _count(train: Table, search: _Search) -> np.ndarray:

@@ -36,9 +36,10 @@ class AmbiguousDatesError(Exception):
 
 def parse(texts: pa.Array) -> tuple[Kind, np.ndarray]:
     """What these distinct texts are, and the number or seconds of each: NaN if it has none."""
-    probe = pc.utf8_trim_whitespace(spread(texts, 100))
+    # Arrow compiles a pattern on every call, which costs more than matching a few texts.
+    probe = [text[:100].strip() for text in spread(texts, 40).to_pylist()]
     for kind, (pattern, _) in PARSERS.items():
-        if len(probe) and matches(probe, pattern).mean() >= READABLE_SHARE / 2:
+        if sum(bool(re.match(pattern, text)) for text in probe) > len(probe) * READABLE_SHARE / 2:
             values = parse_as(kind, texts)
             if np.mean(~np.isnan(values)) >= READABLE_SHARE and not _are_codes(kind, texts, values):
                 return kind, values
@@ -93,7 +94,9 @@ def _durations(texts: pa.Array) -> np.ndarray:
 def _dates(texts: pa.Array) -> np.ndarray:
     values = np.full(len(texts), np.nan)
     iso = matches(texts, ISO_DATE)
-    values[iso] = _dates_as(texts.filter(iso), "ISO8601")
+    values[iso] = _iso_dates(texts.filter(iso))
+    if iso.all():
+        return values
     unread = np.flatnonzero(~iso)
     unread = unread[matches(texts.take(unread), OTHER_DATE)]
     readings = [_dates_as(texts.take(unread), layout) for layout in _layouts(texts.take(unread))]
@@ -107,6 +110,18 @@ def _dates(texts: pa.Array) -> np.ndarray:
             raise AmbiguousDatesError
         values[unread[pending]] = best[pending]
     return values
+
+
+def _iso_dates(texts: pa.Array) -> np.ndarray:
+    """Arrow is far quicker, but reads all or none."""
+    zoned = len(texts) and re.search(r"(Z|:\d\d(\.\d+)?[+-][\d:]+)$", texts[0].as_py())
+    try:
+        return (
+            texts.cast(pa.timestamp("us", "UTC" if zoned else None)).cast(pa.int64()).to_numpy()
+            / 1e6
+        )
+    except pa.ArrowInvalid:
+        return _dates_as(texts, "ISO8601")
 
 
 def _rivals(reading: np.ndarray, other: np.ndarray) -> bool:

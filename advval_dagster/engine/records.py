@@ -21,21 +21,21 @@ def row_patterns(columns: Sequence[Column]) -> np.ndarray:
     return np.unique(row_hashes(column.codes for column in columns), return_inverse=True)[1]
 
 
-def row_hashes(columns: Iterable[np.ndarray], hashes: np.ndarray | None = None) -> np.ndarray:
-    """A hash of each row of these 64-bit columns, continuing from `hashes`."""
+def row_hashes(columns: Iterable[np.ndarray]) -> np.ndarray:
+    """A hash of each row of these 64-bit columns."""
+    hashes: np.ndarray = np.zeros(1, np.uint64)
     for values in columns:
-        bits = values.view(np.uint64)
-        hashes = bits ^ (bits >> 32) if hashes is None else hashes + (bits ^ (bits >> 32))
+        hashes = hashes + values.view(np.uint64)
+        hashes ^= hashes >> 32  # a float's low bits are often all zero
         hashes *= np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> 29
-    assert hashes is not None
-    return hashes
+    hashes ^= hashes >> 29
+    return hashes * np.uint64(0xBF58476D1CE4E5B9)
 
 
 def entity_units(group: Column) -> np.ndarray:
     """Like `independent_units`, by entity. A row that names none stands alone."""
     alone = group.levels + np.arange(len(group.codes))
-    return np.unique(np.where(group.codes == GAP, alone, group.codes), return_inverse=True)[1]
+    return renumbered(np.where(group.codes == GAP, alone, group.codes))
 
 
 def one_row_each(units: np.ndarray) -> np.ndarray:
@@ -46,33 +46,43 @@ def one_row_each(units: np.ndarray) -> np.ndarray:
 
 
 def independent_units(
-    columns: Sequence[Column], is_test: np.ndarray, identifiers: Sequence[Column] = ()
+    columns: Sequence[Column],
+    patterns: np.ndarray,
+    is_test: np.ndarray,
+    identifiers: Sequence[Column] = (),
 ) -> np.ndarray:
     """A number for each row, from 0. Rows that share one stay in one fold and count once."""
-    patterns = row_patterns(columns)
     count = patterns.max() + 1
     if count == len(patterns):
         return np.arange(count)
     if identifiers and (named := row_patterns([*columns, *identifiers])).max() + 1 < len(named):
         return named  # the IDs repeat too, and so say which rows are copies
-    sides = np.array([np.bincount(patterns[side], minlength=count) for side in (~is_test, is_test)])
-    fan_outs = [_fan_out(side) for side in sides]
-    sides //= np.array(fan_outs)[:, None]
-    separate = _could_coincide(columns, patterns) | (sides.min(axis=0) >= 2)
+    sides = np.bincount(patterns + count * is_test, minlength=2 * count).reshape(2, -1)
+    repeated = np.flatnonzero(sides.sum(axis=0) > 1)
+    fan_outs = np.array([_fan_out(side) for side in sides])
+    sides //= fan_outs[:, None]
+    separate = sides.min(axis=0) >= 2
+    separate[repeated] |= _could_coincide(columns, one_row_each(patterns), repeated)
     for side in sides:
         # One row that floods a side, such as a row of defaults, is a finding.
-        separate |= side > max(0.02 * side.sum(), 10 * np.median(side[side > 0]))
-    if separate.any() and max(fan_outs) == 1:
-        fan_outs = [_hidden_copies(columns, patterns, sides)] * 2
-    # Among identical rows of one side, each run of `fan_out` rows makes a record.
-    order = np.argsort(2 * patterns + is_test, kind="stable")
-    starts = np.searchsorted((2 * patterns + is_test)[order], (2 * patterns + is_test)[order])
-    places = np.arange(len(order))
-    records = np.empty_like(patterns)
-    records[order] = places - (places - starts) % np.array(fan_outs)[is_test[order].astype(int)]
-    return np.unique(np.where(separate[patterns], count + records, patterns), return_inverse=True)[
-        1
-    ]
+        if (floods := side > 0.02 * side.sum()).any():
+            separate |= floods & (side > 10 * np.median(side[side > 0]))
+    if not separate.any():
+        return patterns
+    if fan_outs.max() == 1:
+        fan_outs[:] = _hidden_copies(columns, patterns, sides)
+    # Among identical rows of one side, each run of as many as the fan-out makes a record.
+    rows = np.flatnonzero(separate[patterns])
+    rows = rows[np.argsort((2 * patterns + is_test)[rows], kind="stable")]
+    runs, places = (2 * patterns + is_test)[rows], np.arange(len(rows))
+    units = patterns.copy()
+    units[rows] = count + places - (places - np.searchsorted(runs, runs)) % fan_outs[runs % 2]
+    return renumbered(units)
+
+
+def renumbered(units: np.ndarray) -> np.ndarray:
+    """The same units, numbered from 0 with none left out."""
+    return (np.cumsum(np.bincount(units) > 0) - 1)[units]
 
 
 def effective_count(units: np.ndarray) -> float:
@@ -82,7 +92,7 @@ def effective_count(units: np.ndarray) -> float:
 
 def _fan_out(counts: np.ndarray) -> int:
     """k, if every row stands a multiple of k times: a join's doing, even in a coarse table."""
-    factor = int(np.gcd.reduce(counts))
+    factor = 1 if (counts == 1).any() else int(np.gcd.reduce(counts))
     beyond_chance = float(factor) ** -np.count_nonzero(counts) < 1e-3
     return factor if beyond_chance and counts.sum() >= factor * MIN_ROWS else 1
 
@@ -123,12 +133,16 @@ def _few_cells(column: Column, rows: np.ndarray) -> np.ndarray | None:
     return codes if levels <= max(4, len(rows) / 4) else None
 
 
-def _could_coincide(columns: Sequence[Column], patterns: np.ndarray) -> np.ndarray:
-    rows = one_row_each(patterns)
-    expected = np.full(len(rows), float(len(rows)))
-    for column in columns:
-        codes = column.codes[rows]
+def _could_coincide(
+    columns: Sequence[Column], distinct_rows: np.ndarray, asked: np.ndarray
+) -> np.ndarray:
+    """For the `asked` ones of the distinct rows, whether independent columns would give them."""
+    expected = np.full(len(asked), float(len(distinct_rows)))
+    for column in sorted(columns, key=lambda column: -column.levels):
+        codes = column.codes[distinct_rows]
         # A fine measurement that no other record has is no coincidence.
         own = len(column.numbers) > FINE_LEVELS
-        expected *= (np.bincount(codes)[codes] - own) / len(rows)
+        expected *= (np.bincount(codes)[codes[asked]] - own) / len(distinct_rows)
+        if expected.max() < COINCIDENCE:
+            break
     return expected >= COINCIDENCE

@@ -1,6 +1,5 @@
 """From two tables to the rows and columns that the classifier sees."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -59,10 +58,19 @@ class Draw:
     identifiers: list[Column] = field(default_factory=list)
     waivers: list[Waiver] = field(default_factory=list)
     times: np.ndarray | None = None
+    _patterns: dict[tuple[Column, ...], np.ndarray] = field(default_factory=dict)
 
     @property
     def compared(self) -> list[Column]:
         return [column for name, column in self.columns.items() if name not in self.set_aside]
+
+    @property
+    def patterns(self) -> np.ndarray:
+        """Equal for rows that are equal in the compared columns."""
+        columns = tuple(self.compared)
+        if columns not in self._patterns:
+            self._patterns[columns] = row_patterns(columns)
+        return self._patterns[columns]
 
 
 def draw_sample(train: Table, test: Table, settings: Settings) -> tuple[Draw, Sample]:
@@ -92,23 +100,14 @@ def draw_sample(train: Table, test: Table, settings: Settings) -> tuple[Draw, Sa
     if problems:
         raise InputError(*problems)
 
-    group = None if settings.group is None else draw.columns[settings.group]
-    sample = sample_of(draw.compared, draw.is_test, group, draw.identifiers)
+    if settings.group is None:
+        units = independent_units(draw.compared, draw.patterns, is_test, draw.identifiers)
+    else:
+        units = entity_units(draw.columns[settings.group])
+    sample = Sample(draw.compared, is_test, units)
     if problems := too_few_units(sample, settings.group):
         raise InputError(*problems)
     return draw, sample
-
-
-def sample_of(
-    columns: list[Column],
-    is_test: np.ndarray,
-    group: Column | None,
-    identifiers: Sequence[Column] = (),
-) -> Sample:
-    units = (
-        independent_units(columns, is_test, identifiers) if group is None else entity_units(group)
-    )
-    return Sample(columns, is_test, units)
 
 
 def too_few_units(sample: Sample, group: str | None) -> list[str]:
@@ -133,7 +132,7 @@ def too_few_units(sample: Sample, group: str | None) -> list[str]:
 
 
 def _set_aside_identifiers(draw: Draw, settings: Settings, rows: tuple[int, int]) -> None:
-    patterns = row_patterns(draw.compared)
+    patterns = draw.patterns
     sides = ~draw.is_test, draw.is_test
     records = tuple(np.flatnonzero(side)[one_row_each(patterns[side])] for side in sides)
     for column in draw.compared:

@@ -1,10 +1,14 @@
 """The classifier behind weights. A ranking may move in steps; a density ratio should not."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, ndtri
 from sklearn.linear_model import LogisticRegression
 
-from advval_dagster.engine.classifier import Trees
+from advval_dagster.engine.classifier import Lesson, TreeLearner
 from advval_dagster.engine.encoding import BINS
 
 MAX_TERMS = 300
@@ -19,15 +23,16 @@ _SHAPES = np.array(
 class SmoothTrees:
     """A logistic regression on the terms that matter, then trees on whatever it leaves."""
 
-    def __init__(
-        self, bins: np.ndarray, is_test: np.ndarray, rows_per_unit: float, threads: int
-    ) -> None:
+    def __init__(self, lesson: Lesson, allowed: Sequence[int]) -> None:
+        bins, is_test, rows_per_unit = lesson.bins, lesson.is_test, lesson.rows_per_unit
         shapes, features = np.divmod(np.arange(len(_SHAPES) * bins.shape[1]), bins.shape[1])
         design = np.concatenate([shape[bins] for shape in _SHAPES], axis=1)
         means, spreads = design.mean(axis=0), design.std(axis=0)
         design = (design - means) / np.maximum(spreads, 1e-3)
         terms = np.argsort(-np.abs((is_test - is_test.mean()) @ design), kind="stable")
-        terms = terms[spreads[terms] > 1e-3][: min(MAX_TERMS, len(bins) // 10)]
+        terms = terms[(spreads[terms] > 1e-3) & np.isin(features[terms], allowed)][
+            : min(MAX_TERMS, len(bins) // 10)
+        ]
         # A term can matter only beside another that it follows, or only alone: keep both kinds.
         slopes, errors = logistic(design[:, terms], is_test)
         alone = (is_test - is_test.mean()) @ design[:, terms] / np.sqrt(len(bins) * is_test.var())
@@ -35,24 +40,30 @@ class SmoothTrees:
         terms = terms[evidence > np.where(shapes[terms] == 0, 2.3, 3.3) * np.sqrt(rows_per_unit)]
         slopes, _ = logistic(design[:, terms], is_test)
 
-        self._level = slopes[0] - logit(is_test.mean())
+        self._level = slopes[0] - lesson.prior
         self._parts: dict[int, np.ndarray] = {}
         for term, slope in zip(terms, slopes[1:], strict=True):
             part = slope * (_SHAPES[shapes[term]] - means[term]) / spreads[term]
             self._parts[features[term]] = self._parts.get(features[term], 0) + part
-        self._trees = Trees(bins, is_test, 2 * rows_per_unit, threads, self._smooth(bins))
+        self._trees = TreeLearner(
+            replace(lesson, rows_per_unit=2 * rows_per_unit), self._smooth(bins)
+        )(allowed)
 
     def used(self) -> list[int]:
         return sorted({*self._parts, *self._trees.used()})
 
     def log_odds(self, bins: np.ndarray) -> np.ndarray:
-        return self._trees.corrected(bins, self._smooth(bins))
+        return self._trees.log_odds(bins, self._smooth(bins))
 
     def _smooth(self, bins: np.ndarray) -> np.ndarray:
         total = np.full(len(bins), self._level)
         for feature, part in self._parts.items():
             total += part[bins[:, feature]]
         return total
+
+
+def smooth_learner(lesson: Lesson) -> Callable[[Sequence[int]], SmoothTrees]:
+    return partial(SmoothTrees, lesson)
 
 
 def logistic(design: np.ndarray, is_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

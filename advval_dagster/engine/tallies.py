@@ -18,7 +18,7 @@ WORDS_READ = 1000  # characters of each text
 
 
 def log_odds_bins(log_odds: np.ndarray) -> np.ndarray:
-    return np.clip(BINS / 2 + 8 * log_odds, 0, BINS - 1).astype(np.uint8)
+    return np.minimum(np.maximum(BINS / 2 + 8 * log_odds, 0), BINS - 1).astype(np.uint8)
 
 
 def excess(chi_square: np.ndarray | float, freedom: np.ndarray | float) -> np.ndarray:

@@ -9,7 +9,7 @@ from advval_dagster.engine.adversary import Adversary
 from advval_dagster.engine.causes import Finding
 from advval_dagster.engine.culprits import Removal, remove_culprits
 from advval_dagster.engine.diagnosis import diagnose, remedy
-from advval_dagster.engine.estimators import chosen_classifier
+from advval_dagster.engine.estimators import chosen_learner
 from advval_dagster.engine.gaps import new_gaps
 from advval_dagster.engine.histograms import column_histogram, probability_histogram
 from advval_dagster.engine.importance import importances
@@ -39,16 +39,16 @@ class Comparison:
 def compare(train: Table, test: Table, settings: Settings) -> Comparison:
     draw, sample = draw_sample(train, test, settings)
     log.debug("Comparing %d columns", len(sample.columns))
-    classifier = chosen_classifier(settings)
+    learner = chosen_learner(settings)
     with start_workers(settings.threads) as workers:
 
         def auc_of(cut: Sample) -> float:
-            return Adversary(cut, classifier, settings.seed, workers).fit(cut.columns).auc.value
+            return Adversary(cut, learner, settings.seed, workers).fit(cut.columns).auc.value
 
         allowance = allow_for_time(train, draw, sample, settings, auc_of)
         periods = allowance.periods
         limits = thresholds(settings, sample.effective_rows, periods.past_aucs if periods else ())
-        adversary = Adversary(allowance.sample, classifier, settings.seed, workers)
+        adversary = Adversary(allowance.sample, learner, settings.seed, workers)
         fit = adversary.fit(allowance.sample.columns)
         ranking = importances(adversary, fit)
         removals = remove_culprits(adversary, fit, ranking, limits)

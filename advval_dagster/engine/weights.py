@@ -10,12 +10,12 @@ from scipy.special import logit
 
 from advval_dagster.engine.adversary import Adversary, Fit, FoldModel
 from advval_dagster.engine.auc import Auc
-from advval_dagster.engine.classifier import Trees
+from advval_dagster.engine.classifier import TreeLearner
 from advval_dagster.engine.columns import Column
-from advval_dagster.engine.estimators import chosen_classifier
+from advval_dagster.engine.estimators import chosen_learner
 from advval_dagster.engine.lookup import read_cells, sampled_identities
 from advval_dagster.engine.overlap import key_columns
-from advval_dagster.engine.records import row_hashes
+from advval_dagster.engine.records import renumbered, row_hashes
 from advval_dagster.engine.sample import Sample
 from advval_dagster.engine.validation import Comparison, compare
 from advval_dagster.engine.workers import Workers, start_workers
@@ -25,7 +25,6 @@ from advval_dagster.settings import MIN_ROWS, Settings
 from advval_dagster.tables.table import Batch, Table
 from advval_dagster.wording import percent, quoted
 
-FOLDS = 4
 MAX_RATIO = 20.0
 MIN_RATIO = 0.01
 MAX_UNREACHED = 0.25  # the share of test where the ratio may lie above the clip
@@ -120,7 +119,7 @@ def clipped(log_ratios: Any) -> Any:
 
 def learn_weights(train: Table, test: Table, settings: Settings) -> Weigher:
     # scikit-learn's linear models take a while to import, and only weights need them.
-    from advval_dagster.engine.smooth import SmoothTrees, logistic
+    from advval_dagster.engine.smooth import logistic, smooth_learner
 
     comparison = compare(train, test, settings)
     result = comparison.result
@@ -139,14 +138,14 @@ def learn_weights(train: Table, test: Table, settings: Settings) -> Weigher:
             "Every column moves with time, so no weights can help. Train without them."
         )
     sample = replace(comparison.sample, columns=steady)
-    classifier = chosen_classifier(settings)
+    learner = chosen_learner(settings)
     with start_workers(settings.threads) as workers:
         adversary = Adversary(
             sample,
-            SmoothTrees if classifier is Trees else classifier,
+            smooth_learner if learner is TreeLearner else learner,
             settings.seed,
             workers,
-            FOLDS,
+            thorough=True,
         )
         fit = adversary.fit(steady)
         scores, fold_of = _out_of_fold(fit, len(sample.is_test))
@@ -192,10 +191,10 @@ def _auc_after(sample: Sample, weights: np.ndarray, settings: Settings, workers:
     order = np.random.default_rng(settings.seed).permutation(len(weights))
     drawn = order[np.searchsorted(np.cumsum(weights[order]), marks)]
     rows = np.concatenate([drawn, np.flatnonzero(sample.is_test)])
-    units = np.unique(sample.units[rows], return_inverse=True)[1]
+    units = renumbered(sample.units[rows])
     weighted = Sample([column.take(rows) for column in sample.columns], sample.is_test, units)
     return (
-        Adversary(weighted, chosen_classifier(settings), settings.seed, workers)
+        Adversary(weighted, chosen_learner(settings), settings.seed, workers)
         .fit(weighted.columns)
         .auc
     )

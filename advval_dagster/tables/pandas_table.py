@@ -7,10 +7,12 @@ import pandas as pd
 
 from advval_dagster.tables.table import Answer, Batch, Table
 
-BATCH_ROWS = 2**16  # small enough for a batch's working arrays to stay in cache
+BATCH_ROWS = 2**18
 
 
 class PandasTable(Table):
+    in_memory = True
+
     def __init__(self, frame: pd.DataFrame, side: str) -> None:
         super().__init__(side, frame.columns)
         self._frame = frame
@@ -26,19 +28,21 @@ class PandasTable(Table):
         return [series for _, series in frame.items()]
 
     def _map(self, work: Callable[[Batch], Answer], places: list[int]) -> Iterator[Answer]:
-        columns = {self.stored_names[place]: self._frame.iloc[:, place] for place in places}
-        # Each batch costs something for each column, however few of its rows are wanted.
-        size = BATCH_ROWS * (1 if len(places) <= 8 else 8)
-        for start in range(0, len(self), size):
-            yield work(_batch(columns, start, min(size, len(self) - start)))
+        columns = dict(
+            zip(self.stored_names, (series for _, series in self._frame.items()), strict=True)
+        )
+        for start in range(0, len(self), BATCH_ROWS):
+            yield work(_batch(columns, start, min(BATCH_ROWS, len(self) - start)))
 
 
 def _batch(columns: dict[str, pd.Series], start: int, size: int) -> Batch:
     def column(name: str, rows: np.ndarray | None) -> pd.Series:
-        return (
-            columns[name].iloc[start : start + size]
-            if rows is None
-            else columns[name].take(start + rows)
+        # A slice first, since taking from text in several chunks copies all of it.
+        series = (
+            columns[name]
+            if size == len(columns[name])
+            else columns[name].iloc[start : start + size]
         )
+        return series if rows is None else series.take(rows)
 
     return Batch(start, size, column)

@@ -12,7 +12,7 @@ from advval_dagster.tables.spellings import choose_cleaners
 from advval_dagster.tables.table import Table
 
 # The smaller side sets the AUC's error; more of the larger only costs time.
-MAX_IMBALANCE = 10
+MAX_IMBALANCE, ALWAYS_KEPT = 5, 2000
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def sample_splits(train: Table, test: Table, settings: Settings) -> list[Sampled
             f"{MAX_SAMPLE_CELLS:,} sampled cells. Lower it to {MAX_SAMPLE_CELLS // (2 * width):,}."
         )
     drawn = [table.draw(settings.max_rows, (settings.seed, at)) for at, table in enumerate(tables)]
-    limit = MAX_IMBALANCE * max(min(map(len, drawn)), 200)
+    limit = max(MAX_IMBALANCE * min(map(len, drawn)), ALWAYS_KEPT)
     rng = np.random.default_rng(settings.seed)
     drawn = [
         np.sort(rng.permutation(rows)[:limit]) if len(rows) > limit else rows for rows in drawn

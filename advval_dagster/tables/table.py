@@ -30,6 +30,7 @@ class Table(ABC):
     sources comparable, are applied here.
     """
 
+    in_memory = False  # so that a column costs nothing until its cells are read
     is_file = False
     is_text = False  # its cells have no types of their own
     is_json = False
