@@ -37,7 +37,7 @@ class FoldFeatures:
         for column, own in encoding.views.items():
             for view in own:
                 bins = view.bins(self._codes)
-                # The column's order always goes in. Its other aspects cost time, so they must differ.
+                # A column's order always goes in; its other aspects only if they differ.
                 if view is own[0] or _differs(bins, rows):
                     self._single[view] = bins
             for tally in self._tallies(column):

@@ -9,7 +9,7 @@ from advval_dagster.engine.sample import Sample
 FOLDS = INNER_FOLDS = 4
 # With this many rows a side, one holdout will do: fit on half of them and score the rest.
 ENOUGH_TO_HALVE = 1000
-# With this many, a quarter teaches nearly as much as half, and more scored rows narrow the interval.
+# With this many, a quarter teaches nearly as much, and more scored rows narrow the interval.
 ENOUGH_TO_QUARTER = 8000
 
 
