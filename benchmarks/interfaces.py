@@ -1,6 +1,7 @@
 """Every interface, on a small and a large pair; then start-up and idle costs."""
 
 import contextlib
+import io
 import logging
 import os
 import subprocess
@@ -12,6 +13,7 @@ from types import SimpleNamespace
 
 import dagster as dg
 import great_expectations as gx
+import numpy as np
 import pandas as pd
 from airflow.sdk.exceptions import AirflowFailException
 from common import real_table, seconds, show
@@ -30,10 +32,8 @@ def command(*words):
 
 def interfaces(rows, folder):
     frame = real_table("ggplot2movies", "movies").sample(rows, replace=True, random_state=0)
-    frame = frame.assign(
-        at=pd.date_range("2020", "2024", rows),
-        length=frame["length"] + range(rows) * pd.Series(1e-7, frame.index),
-    )
+    jitter = np.random.default_rng(0).random(rows)  # so that no row is a copy
+    frame = frame.assign(at=pd.date_range("2020", "2024", rows), length=frame["length"] + jitter)
     train, clean = frame[: rows * 3 // 4], frame[rows * 3 // 4 :]
     test, paths = (
         clean.assign(votes=clean["votes"] * 100),
@@ -50,7 +50,7 @@ def interfaces(rows, folder):
     )
 
     def airflow():
-        with contextlib.suppress(AirflowFailException), contextlib.redirect_stdout(None):
+        with contextlib.suppress(AirflowFailException), contextlib.redirect_stdout(io.StringIO()):
             operator.execute({"ti": SimpleNamespace(xcom_push=lambda key, value: None)})
 
     works = {

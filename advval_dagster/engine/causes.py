@@ -160,7 +160,7 @@ def _merged(labels: pa.Array) -> np.ndarray:
 
 
 def _respelled(sides: Marginals) -> Finding | None:
-    plain = pc.utf8_lower(sides.column.labels)
+    plain = pc.utf8_lower(pc.utf8_normalize(sides.column.labels, "NFKD"))
     merged = _merged(pc.replace_substring_regex(plain, r"^\s*0+|[\s\p{Z}_.-]+", ""))
     unseen = _unseen_share(sides.counts)
     left = _unseen_share(np.array([np.bincount(merged, side) for side in sides.counts]))

@@ -53,6 +53,8 @@ def build_alert_sensor(
     def sensor(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         if context.cursor:
             cursor = Cursor.model_validate_json(context.cursor)
+        elif context.last_sensor_start_time:  # runs may have ended since it was switched on
+            cursor = Cursor(read_to=0)
         else:
             cursor = Cursor(read_to=_last_ending(context.instance))
         if any(alerts.addresses().values()):

@@ -18,6 +18,7 @@ from advval_dagster.result import Culprit, Histogram, Result
 TRAIN, TEST, NEUTRAL = "#1f6fb4", "#e3700b", "#8792a2"
 WIDTH, HEIGHT = 4.6, 2.7  # inches: still legible when scaled to a phone
 DPI = 130
+MAX_PIXELS = 900  # Dagster's dialog cuts off a wider picture
 TOP_COLUMNS = 10
 TOP_CULPRITS = 4
 
@@ -58,6 +59,7 @@ def culprit_chart(culprits: Sequence[Culprit]) -> str:
     across = min(len(culprits), 2)
     down = -(-len(culprits) // across)
     figure = _figure(WIDTH * across, HEIGHT * down)
+    figure.set_dpi(min(DPI, MAX_PIXELS / (WIDTH * across)))
     for place, culprit in enumerate(culprits, 1):
         _overlay(
             figure.add_subplot(down, across, place), culprit.histogram, _short(culprit.column, 40)

@@ -28,7 +28,7 @@ class Spelling:
 
     gap_words: tuple[str, ...] = ()
     decimal_mark: Mark | None = None
-    epoch_milliseconds: bool = False
+    numbered_dates: tuple[str, str] | None = None  # their unit and origin
     flag: bool = False
 
     def __call__(self, series: pd.Series) -> pd.Series:
@@ -36,8 +36,12 @@ class Spelling:
         if texts is None:
             return series
         texts = pc.if_else(pc.is_in(texts, pa.array(["", *self.gap_words])), None, texts)
-        if self.epoch_milliseconds:
-            return pd.to_datetime(pd.to_numeric(texts.to_pandas(), errors="coerce"), unit="ms")
+        if self.numbered_dates:
+            unit, origin = self.numbered_dates
+            counts = pd.to_numeric(texts.to_pandas(), errors="coerce")
+            return pd.to_datetime(counts, unit=unit, origin=origin, errors="coerce").dt.round("ms")
+        if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+            texts = pc.utf8_normalize(texts, "NFC")  # some systems save an accent apart
         if self.decimal_mark:
             plain = pc.replace_substring_regex(
                 texts, GROUPING.format("." if self.decimal_mark == "," else ","), ""
@@ -89,9 +93,9 @@ def choose_cleaners(tables: Sequence[Table], samples: Sequence[dict[str, pd.Seri
                 except InputError as error:
                     problems.append(f"{name!r} in {table.side} {error}")
                     continue
-                epoch = table.is_json and other is not None and _is_epoch(texts, other)
+                dates = None if other is None else _numbered_dates(texts, other, table)
                 spelling = Spelling(
-                    spelling.gap_words, mark, epoch, _all_match(texts, "^(?i:true|false)$")
+                    spelling.gap_words, mark, dates, _all_match(texts, "^(?i:true|false)$")
                 )
             table.cleaners[name] = spelling
     if problems:
@@ -172,11 +176,15 @@ def _refuse_unclear_gaps(
         )
 
 
-def _is_epoch(texts: pa.Array, other: pd.Series) -> bool:
-    """pandas writes dates to JSON as milliseconds."""
-    if not _all_match(texts, r"^-?\d{9,13}$"):
-        return False
+def _numbered_dates(texts: pa.Array, other: pd.Series, table: Table) -> tuple[str, str] | None:
+    """Where the other side has dates: pandas' milliseconds in JSON, or a spreadsheet's days."""
+    pattern, counting = r"^[2-6]\d{4}(\.\d+)?$", ("D", "1899-12-30")
+    if table.is_json:
+        pattern, counting = r"^-?\d{9,13}$", ("ms", "unix")
+    if not _all_match(texts[:200], pattern):
+        return None
     other_texts = _texts(other)
-    return other.dtype.kind == "M" or (
-        other_texts is not None and _all_match(other_texts.drop_null(), r"^\d{4}-\d\d-\d\d")
+    spelled = other_texts is not None and _all_match(
+        other_texts.drop_null(), r"^\d{1,4}[-/.]\d\d?[-/.]\d"
     )
+    return counting if spelled or other.dtype.kind == "M" else None

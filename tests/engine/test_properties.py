@@ -15,7 +15,7 @@ CELLS = [
     st.integers(-5, 5),
     st.integers(),
     st.booleans(),
-    st.text(st.characters(), max_size=12),
+    st.text(max_size=12),
     st.datetimes(),
     st.dates().map(str),
     st.dates().map(lambda day: day.strftime("%d/%m/%Y")),

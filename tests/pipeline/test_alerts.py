@@ -2,6 +2,7 @@ import json
 import logging
 import re
 import time
+from types import SimpleNamespace
 
 import dagster as dg
 import pytest
@@ -164,3 +165,18 @@ def test_a_name_can_mention_and_format_nothing():
     text = inert("<!channel> @here <@U1> *a* _b_ `c` ~d~ [e](f) https://g.example &lt; air_time")
     assert not re.search(r"[<>@*`~&]|\]\(|://|g\.example|\b_|_\b", text)
     assert text.endswith(" air_time")
+
+
+def test_a_backfill_is_told_once_when_it_ends(watcher, inbox, project, monkeypatch):
+    backfill = SimpleNamespace(status=SimpleNamespace(name="REQUESTED"))
+    monkeypatch.setattr(dg.DagsterInstance, "get_backfill", lambda *_: backfill)
+    watcher.watch(build_adversarial_validation(train=project.train, test=project.serving))
+    project.run("train")
+    project.change = in_cents
+    for day in project.days.get_partition_keys()[:3]:
+        project.run("serving", "adversarial_check", partition_key=day, tags={"dagster/backfill": "b1"})
+        watcher.tick()
+    assert inbox.messages == []
+    backfill.status.name = "COMPLETED_FAILED"
+    watcher.tick()
+    assert inbox.titles == ["adversarial_check: 3 failed"]

@@ -1,4 +1,7 @@
+"""The real daemon, with runs on the default executor: a process for each step."""
+
 import dagster as dg
+import pytest
 from helpers import ROOT, Inbox, background, wait_for
 
 PROJECT = """
@@ -7,49 +10,105 @@ from pathlib import Path
 import dagster as dg
 from helpers import customers, in_cents
 
-from advval_dagster import build_adversarial_validation, build_alert_sensor
+import advval_dagster as advval
+
+sensors = [advval.build_alert_sensor(minimum_interval_seconds=1)]
 
 @dg.asset
 def train():
     return customers(300, 1)
-
+"""
+SCHEDULED = """
 @dg.asset
 def test():
     rows = customers(300, 2)
     return rows if Path(__file__).with_name("mended").exists() else in_cents(rows)
 
 defs = dg.Definitions.merge(
-    dg.Definitions(assets=[train, test], sensors=[build_alert_sensor(minimum_interval_seconds=1)]),
-    build_adversarial_validation(train=train, test=test, cron_schedule="* * * * *"),
+    dg.Definitions(assets=[train, test], sensors=sensors),
+    advval.build_adversarial_validation(train=train, test=test, cron_schedule="* * * * *"),
 )
 """
+PARTITIONED = """
+days = dg.DailyPartitionsDefinition("2024-01-01", end_date="2024-01-04")
+
+@dg.asset(partitions_def=days)
+def serving(context):
+    rows = customers(300, 2)
+    return in_cents(rows) if context.partition_key == "2024-01-02" else rows
+
+@dg.asset(partitions_def=days)
+def scores(serving):
+    return len(serving)
+
+defs = dg.Definitions(
+    assets=[train, serving, scores],
+    asset_checks=[advval.build_adversarial_check(train=train, test=serving)],
+    jobs=[dg.define_asset_job("daily", "serving+")],
+    sensors=sensors,
+    executor=dg.in_process_executor,
+)
+"""
+IDLE = "Sent 0 alerts; 0 waiting"
 
 
-def test_the_real_daemon_schedules_alerts_and_loses_nothing(tmp_path):
-    """Runs use the default executor, with a process for each step."""
-    (tmp_path / "project.py").write_text(PROJECT)
-    (tmp_path / "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
-    inbox, log = Inbox(), tmp_path / "daemon.log"
-    env = {
-        "DAGSTER_HOME": str(tmp_path),
-        "ADVVAL_ALERT_URLS": inbox.url,
-        "PYTHONPATH": str(ROOT / "tests"),
-    }
+class Deployment:
+    def __init__(self, folder):
+        self.folder, self.inbox, self.log = folder, Inbox(), folder / "daemon.log"
+        (folder / "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
 
-    def started(*command):
-        return background(*command, "-f", "project.py", cwd=tmp_path, log=log, **env)
+    def start(self, *command):
+        env = {
+            "DAGSTER_HOME": str(self.folder),
+            "ADVVAL_ALERT_URLS": self.inbox.url,
+            "PYTHONPATH": str(ROOT / "tests"),
+        }
+        return background(*command, "-f", "project.py", cwd=self.folder, log=self.log, **env)
 
-    with started("dagster-daemon", "run"):  # the address is down, and then the daemon is killed
-        wait_for(lambda: "did not take the message" in log.read_text(), 150)
-    (tmp_path / "mended").touch()
-    with inbox, started("dagster-daemon", "run"):
-        wait_for(lambda: inbox.messages)
-        with started("dg", "launch", "--job", "adversarial_check_job") as launch:
-            assert launch.wait(120) == 0
-        wait_for(lambda: len(inbox.messages) > 1)
-        ticks = log.read_text().count("Sent 0 alerts; 0 waiting")
-        wait_for(lambda: log.read_text().count("Sent 0 alerts; 0 waiting") > ticks)
+    def finish(self, *command):
+        with self.start(*command) as process:
+            assert process.wait(120) == 0, self.log.read_text()[-3000:]
+
+    def wait_to_log(self, text):
+        before = self.log.read_text().count(text)
+        wait_for(lambda: self.log.read_text().count(text) > before, 150)
+
+    def instance(self):
+        return dg.DagsterInstance.from_config(str(self.folder))
+
+
+@pytest.fixture
+def deployment(tmp_path):
+    return Deployment(tmp_path)
+
+
+def test_a_scheduled_failure_and_its_recovery_survive_an_outage_and_a_kill(deployment):
+    (deployment.folder / "project.py").write_text(PROJECT + SCHEDULED)
+    with deployment.start("dagster-daemon", "run"):
+        deployment.wait_to_log("did not take the message")
+    (deployment.folder / "mended").touch()
+    deployment.finish("dg", "launch", "--job", "adversarial_check_job")  # with no daemon to see it
+    with deployment.inbox as inbox, deployment.start("dagster-daemon", "run"):
+        deployment.wait_to_log(IDLE)
     assert inbox.titles == ["adversarial_check failed", "adversarial_check recovered"]
-    assert "s3cret" not in log.read_text()
-    with dg.DagsterInstance.from_config(str(tmp_path)) as instance:
+    assert "s3cret" not in deployment.log.read_text()
+    with deployment.instance() as instance:
         assert "dagster/schedule_name" in instance.get_runs()[-1].tags
+
+
+def test_a_backfill_blocks_its_bad_day_alone(deployment):
+    (deployment.folder / "project.py").write_text(PROJECT + PARTITIONED)
+    deployment.finish("dg", "launch", "--assets", "train")
+    with (
+        deployment.inbox as inbox,
+        deployment.start("dagster-daemon", "run"),
+        deployment.instance() as instance,
+    ):
+        deployment.finish("dagster", "job", "backfill", "--job", "daily", "--all", "--noprompt")
+        wait_for(lambda: [run.is_finished for run in instance.get_runs()] == [True] * 4)
+        wait_for(lambda: inbox.messages)
+        assert instance.get_materialized_partitions(dg.AssetKey("scores")) == {
+            "2024-01-01",
+            "2024-01-03",
+        }
+    assert inbox.titles == ["serving:auc_below_threshold failed for partition 2024-01-02"]

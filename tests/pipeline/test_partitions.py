@@ -152,3 +152,13 @@ def test_the_schedule_runs_the_last_whole_day_and_leaves_train_alone(project):
     assert [request.partition_key for request in tick.run_requests] == [THREE]
     keys = project.defs.resolve_job_def("adversarial_check_job").asset_layer.executable_asset_keys
     assert {key.path[0] for key in keys} == {"serving", "adversarial_check"}
+
+
+def test_partitions_of_two_dimensions(project):
+    grid = dg.MultiPartitionsDefinition({"day": project.days, "shop": dg.StaticPartitionsDefinition(["a", "b"])})
+    sales = dg.asset(name="sales", partitions_def=grid)(lambda: customers(300, 2))
+    project.define(sales, build_adversarial_validation(train=project.train, test=sales, cron_schedule="0 6 * * *"))
+    assert project.run("train", "sales", "adversarial_check", partition_key=f"{TWO}|b").success
+    context = dg.build_schedule_context(project.instance, datetime(2024, 1, 4, 6, tzinfo=UTC), repository_def=project.defs.get_repository_def())
+    tick = project.defs.resolve_schedule_def("adversarial_check_job_schedule").evaluate_tick(context)
+    assert [request.partition_key for request in tick.run_requests] == [f"{THREE}|a", f"{THREE}|b"]

@@ -90,6 +90,12 @@ FORMS = {
     "us-dates.csv": text(date_format="%m/%d/%Y"),
     "uk-dates.csv": text(date_format="%d/%m/%Y"),
     "named-months.csv": text(date_format="%b %d, %Y"),
+    "serial-dates.csv": text(
+        before=lambda frame: frame.assign(
+            joined=(frame["joined"] - pd.Timestamp("1899-12-30")).dt.days
+        )
+    ),
+    "decomposed.csv": text(lambda text: text.replace("ü", "u\u0308")),
     "midnight.csv": text(date_format="%Y-%m-%dT%H:%M:%SZ"),
     "loud-flags.csv": text(lambda text: text.replace("True", "TRUE").replace("False", "FALSE")),
     "numbered-flags.csv": text(before=lambda frame: frame.astype({"active": int})),
