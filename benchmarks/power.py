@@ -10,7 +10,7 @@ from scipy.stats import ks_2samp
 from advval_dagster import validate
 
 SIZES, WIDTH, TRIALS = (50, 100, 200, 400, 800), 30, 200
-LEVEL = 0.01  # the product's own rate of false warnings, at most
+LEVEL = 0.005  # the product's own rate of false warnings, at most
 # Each has a best possible AUC of 0.75, and names the columns that may be blamed.
 SHIFTS = {
     "one column": (lambda test: test.assign(f0=test["f0"] + shift_for(0.75)), {"f0"}),

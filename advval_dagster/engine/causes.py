@@ -116,15 +116,24 @@ def _undoings(
         return
     old_centre, new_centre = old[len(old) // 2], new[len(new) // 2]
     widening = _median_ratio(new - new_centre, old - old_centre)
-    factor = _median_ratio(new, old)
+    factor = _median_ratio(new[::-1] if np.sign(new.mean()) != np.sign(old.mean()) else new, old)
     centred = old[0] < 0 < old[-1] and abs(old_centre) < 0.1 * np.ptp(old)
-    if widening > 0 and np.log(1.15) < abs(np.log(widening)) < (np.log(5) if centred else np.inf):
-        text = f"test has the same centre, and is {widening:.2g} times as wide."
+    if (
+        old[0] < old_centre < old[-1]
+        and widening > 0
+        and np.log(1.15) < abs(np.log(widening)) < (np.log(5) if centred else np.inf)
+    ):
+        text = f"test has the same centre, and is {_roughly(widening)} times as wide."
         yield (test - old_centre) / widening + old_centre, Finding("spread", text)
     text = f"test is train {'plus' if shift > 0 else 'minus'} about {amount(abs(shift), kind)}."
     yield test - shift, Finding("offset", text)
     least = 5 if centred else UNIT_FACTOR  # around zero, a smaller factor is a change of spread
-    if factor and np.isfinite(factor) and not 1 / least <= factor <= least:
+    if (
+        factor
+        and np.isfinite(factor)
+        and not (centred and factor < 0)
+        and not 1 / least <= factor <= least
+    ):
         yield np.sort(test / factor), unit_finding(factor)
     if kind == "number":
         for undone, one, other in (
@@ -138,9 +147,13 @@ def _undoings(
 
 def unit_finding(factor: float, reference: str = "train") -> Finding:
     larger = factor >= 1 or factor < 0
-    rounded = amount(float(f"{factor if larger else 1 / factor:.2g}"))
+    rounded = _roughly(factor if larger else 1 / factor)
     size = f"{rounded} times" if larger else f"1/{rounded} of"
     return Finding("unit", f"test is about {size} {reference}.", defect=True)
+
+
+def _roughly(factor: float) -> str:
+    return amount(float(f"{factor:.2g}"))
 
 
 def _median_ratio(new: np.ndarray, old: np.ndarray) -> float:

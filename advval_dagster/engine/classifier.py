@@ -11,7 +11,8 @@ import xgboost as xgb
 from advval_dagster.engine.encoding import BINS
 
 MAX_ROUNDS = 60
-DEPTH = 4
+DEPTH, DEEP = 4, 6
+NARROW = 8  # features
 # Past this share of the log loss explained, more trees sharpen the scores but not their order.
 SEPARATED = 0.7
 
@@ -69,11 +70,12 @@ class TreeLearner:
 
     def __init__(self, lesson: Lesson, start: np.ndarray | None = None) -> None:
         self._lesson = lesson
-        self._margins = np.full(len(lesson.bins), lesson.prior) + (0 if start is None else start)
+        margins = np.full(len(lesson.bins), lesson.prior) + (0 if start is None else start)
+        self._first_deviance = _deviance(margins, lesson.is_test)
         self._data = xgb.QuantileDMatrix(
             lesson.bins,
             lesson.is_test,
-            base_margin=None if start is None else self._margins,
+            base_margin=None if start is None else margins,
             ref=_cuts(lesson.bins.shape[1]),
             max_bin=BINS,
             nthread=lesson.threads,
@@ -100,16 +102,31 @@ class TreeLearner:
             "nthread": lesson.threads,
         }
         booster = xgb.Booster(settings, [self._data])
-        deviance = first = _deviance(self._margins, lesson.is_test)
-        for round_ in range(MAX_ROUNDS):
+        deviance, found = self._boost(booster, self._first_deviance, 3 * chance_gain)
+        if found or len(features) > NARROW:
+            return Trees(booster, lesson.prior)
+        # Three columns may differ only together, so that no first split gains anything. Among a
+        # few features, a deep tree that splits regardless stands a good chance of seeing it.
+        booster.set_param({"max_depth": DEEP, "min_split_loss": 0})
+        cuts = np.mean([np.count_nonzero(np.bincount(lesson.bins[:, at])) for at in features])
+        by_chance = 2**DEEP * lesson.rows_per_unit * (2 * np.log(cuts) + 1)
+        _, found = self._boost(booster, deviance, by_chance)
+        return Trees(booster[: booster.num_boosted_rounds() - (not found)], lesson.prior)
+
+    def _boost(
+        self, booster: xgb.Booster, deviance: float, least_gain: float
+    ) -> tuple[float, bool]:
+        """Add trees while they gain. Returns the deviance left, and whether any tree did gain."""
+        start = booster.num_boosted_rounds()
+        for round_ in range(start, MAX_ROUNDS):
             booster.update(self._data, round_)
             margins = booster.predict(self._data, output_margin=True, validate_features=False)
-            before, deviance = deviance, _deviance(margins, lesson.is_test)
-            if before - deviance < 3 * chance_gain + 0.003 * first:
+            before, deviance = deviance, _deviance(margins, self._lesson.is_test)
+            if deviance < (1 - SEPARATED) * self._first_deviance:
                 break
-            if deviance < (1 - SEPARATED) * first:
-                break
-        return Trees(booster, lesson.prior)
+            if before - deviance < least_gain + 0.003 * self._first_deviance:
+                return deviance, round_ > start
+        return deviance, True
 
 
 def _deviance(margins: np.ndarray, is_test: np.ndarray) -> float:

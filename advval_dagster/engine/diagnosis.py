@@ -94,6 +94,8 @@ def _quantiles(train: np.ndarray, test: np.ndarray, column: Column) -> str:
 
 def _relation(column: Column, partner: Column, sample: Sample) -> str:
     train, test = (_association(column, partner, sample.is_test == side) for side in (False, True))
+    if max(train, test) < 0.05:
+        return f"unchanged alone, but it differs together with others, among them {partner.name!r}."
     change = "relates differently to"
     if test < train / 2 or train < test / 2:
         change = "no longer follows" if test < train else "now follows"

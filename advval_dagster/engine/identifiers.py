@@ -11,6 +11,7 @@ from advval_dagster.engine.parsing import as_dates
 
 UNIQUE_SHARE = 0.95
 MIN_RECORDS = 20
+MAX_COPIES = 12
 ID_WORDS = {"id", "uid", "uuid", "guid", "key", "pk", "idx", "rowid", "rownames", "unnamed", "hash"}
 WEAK_ID_WORDS = {"no", "nr", "num", "number", "index", "ref", "serial", "code", "email", "url"}
 TIME_WORDS = {
@@ -45,6 +46,12 @@ def is_identifier(column: Column, records: tuple[np.ndarray, ...], rows: tuple[i
         len(once) < UNIQUE_SHARE * len(codes) for once, codes in zip(distinct, sides, strict=True)
     ):
         return False
+    # Unique among records, yet on many rows: a category that settles the other columns, unless
+    # its rows are a few copies that each stay on one side.
+    copies = np.count_nonzero(column.codes) / sum(map(len, distinct))
+    on_both_sides = len(np.intersect1d(*distinct, assume_unique=True)) / min(map(len, distinct))
+    if copies > (MAX_COPIES if on_both_sides < 0.05 else 1.5):
+        return False
     words = _words(column.name)
     if has_id_name(column):
         return _is_token(column)
@@ -72,6 +79,11 @@ def has_id_name(column: Column) -> bool:
 
 def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
+def reads_as_names(column: Column) -> bool:
+    """Whether the labels could name entities, unlike amounts or sentences."""
+    return _share(column.labels, r"^[\pL\pN_#/:-]+( \S+)?$|@") > UNIQUE_SHARE
 
 
 def _is_token(column: Column) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import betainc
 
 from advval_dagster.engine.columns import GAP, Column
-from advval_dagster.engine.identifiers import has_id_name
+from advval_dagster.engine.identifiers import has_id_name, reads_as_names
 from advval_dagster.engine.lookup import read_cells, sampled_identities
 from advval_dagster.engine.marginals import Marginals
 from advval_dagster.engine.records import one_row_each, row_hashes, row_patterns
@@ -76,8 +76,10 @@ def recommended_group(draw: Draw, sample: Sample, broken: Collection[str]) -> st
 
 
 def _could_name_entities(column: Column, sample: Sample) -> bool:
-    if column.kind == "label" or has_id_name(column):
+    if has_id_name(column):
         return True
+    if column.kind == "label":
+        return reads_as_names(column)
     sides = Marginals.of(column, sample)
     # Other whole numbers in the same range are other entities; in another range, a shift.
     return not (column.numbers != np.floor(column.numbers)).any() and sides.order_distance() < 0.25

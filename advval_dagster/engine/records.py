@@ -118,7 +118,8 @@ def _hidden_copies(columns: Sequence[Column], patterns: np.ndarray, sides: np.nd
     scatter = (
         np.sum((tests - expected[1]) ** 2 * totals / np.prod(expected + 0.05, axis=0)) / freedom
     )
-    if scatter < 1 + 2.5 * np.sqrt(2 / freedom):
+    # Scatter far beyond what copies give is a change in the combinations themselves.
+    if not 1 + 2.5 * np.sqrt(2 / freedom) < scatter < 2 * MAX_HIDDEN_COPIES:
         return 1
     return int(
         min(np.ceil(2 * scatter), MAX_HIDDEN_COPIES, max(1, sides.sum(axis=1).min() // MIN_ROWS))

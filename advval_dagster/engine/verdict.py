@@ -10,7 +10,7 @@ from advval_dagster.settings import DEFAULT_MAX_AUC, DEFAULT_WARN_AUC, Settings
 
 # How often interchangeable splits may fail, and warn.
 FALSE_FAILS = 0.002
-FALSE_WARNINGS = 0.01
+FALSE_WARNINGS = 0.005
 TIME_MARGIN = 0.06
 TIME_CAP = 0.85  # so that the gate can still fail
 

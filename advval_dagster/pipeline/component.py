@@ -73,6 +73,11 @@ class AdversarialValidationComponent(dg.Component, dg.Resolvable, Options):
         given = {name: value for name, value in self if value is not None}
         sensors = dg.Definitions(sensors=[_the_sensor()] if given.pop("alerts") else [])
         if on := given.pop("check_on", None):
+            takes = {*signature(build_adversarial_check).parameters, *plain_fields()}
+            if unfit := sorted(set(given) - takes):
+                raise dg.DagsterInvalidDefinitionError(
+                    f"{unfit} need an asset of the gate's own. Remove them, or check_on."
+                )
             gate = dg.Definitions(asset_checks=[build_adversarial_check(on=on, **given)])
         else:
             gate = build_adversarial_validation(**given)

@@ -152,3 +152,18 @@ def test_an_obvious_id_is_set_aside_unless_kept(rng, make):
 def test_unique_values_alone_make_no_id(rng, make):
     values = make(rng)
     assert named(validate(*with_x(rng, values[:ROWS], values[ROWS:]))) == ["x"]
+
+
+def test_a_category_that_settles_the_other_columns_is_no_id(rng):
+    def stores():
+        store = rng.choice(60, 3000, p=rng.dirichlet(np.ones(60)))
+        return pd.DataFrame({"store": [f"s{n}" for n in store], "floors": store % 3})
+
+    result = validate(stores(), stores())
+    assert (named(result)[0], result.set_aside) == ("store", ())
+
+
+def test_an_id_is_still_one_when_every_row_is_copied(rng):
+    splits = with_x(rng, *np.arange(2 * ROWS).reshape(2, -1))
+    result = validate(*(pd.concat([side] * 4) for side in splits))
+    assert (result.verdict, len(result.set_aside)) == ("pass", 1)

@@ -16,6 +16,7 @@ FAULTS = [
     ("unit", "income", lambda t: t["income"] * 60, r"about (59|60|61) times"),
     ("unit", "income", lambda t: t["income"] / 1000, r"about 1/(990|1000) of"),
     ("unit", "age", lambda t: t["age"] * 1.8 + 32, "Fahrenheit"),
+    ("unit", "income", lambda t: -t["income"], r"about -(1|0.9\d) times"),
     ("offset", "age", lambda t: t["age"] + 212, r"plus about 21[1-3]"),
     (
         "time",

@@ -191,3 +191,12 @@ def test_importing_loads_no_heavy_library():
         ).stdout
         == "set()\n"
     )
+
+
+def test_three_flags_that_differ_only_together_are_found(rng):
+    train, test = (pd.DataFrame(rng.integers(0, 2, (3000, 6))) for _ in "ab")
+    result = validate(
+        train, test.assign(x=test[0] ^ test[1]).drop(columns=2).rename(columns={"x": 2})
+    )
+    assert result.auc == pytest.approx(0.75, abs=0.03)
+    assert named(result) in (["0"], ["1"], ["2"])

@@ -174,7 +174,9 @@ def test_a_backfill_is_told_once_when_it_ends(watcher, inbox, project, monkeypat
     project.run("train")
     project.change = in_cents
     for day in project.days.get_partition_keys()[:3]:
-        project.run("serving", "adversarial_check", partition_key=day, tags={"dagster/backfill": "b1"})
+        project.run(
+            "serving", "adversarial_check", partition_key=day, tags={"dagster/backfill": "b1"}
+        )
         watcher.tick()
     assert inbox.messages == []
     backfill.status.name = "COMPLETED_FAILED"

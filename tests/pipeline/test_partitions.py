@@ -1,15 +1,17 @@
+import json
 from datetime import UTC, datetime
 
 import dagster as dg
 import pandas as pd
 import pytest
-from helpers import customers, in_cents
+from helpers import ROOT, customers, in_cents
 
 from advval_dagster import (
     build_adversarial_check,
     build_adversarial_validation,
     require_matching_splits,
 )
+from advval_dagster.pipeline.evaluation import MARK, Record
 
 ONE, TWO, THREE = (f"2024-01-0{day}" for day in (1, 2, 3))
 
@@ -155,10 +157,27 @@ def test_the_schedule_runs_the_last_whole_day_and_leaves_train_alone(project):
 
 
 def test_partitions_of_two_dimensions(project):
-    grid = dg.MultiPartitionsDefinition({"day": project.days, "shop": dg.StaticPartitionsDefinition(["a", "b"])})
+    grid = dg.MultiPartitionsDefinition(
+        {"day": project.days, "shop": dg.StaticPartitionsDefinition(["a", "b"])}
+    )
     sales = dg.asset(name="sales", partitions_def=grid)(lambda: customers(300, 2))
-    project.define(sales, build_adversarial_validation(train=project.train, test=sales, cron_schedule="0 6 * * *"))
+    project.define(
+        sales,
+        build_adversarial_validation(train=project.train, test=sales, cron_schedule="0 6 * * *"),
+    )
     assert project.run("train", "sales", "adversarial_check", partition_key=f"{TWO}|b").success
-    context = dg.build_schedule_context(project.instance, datetime(2024, 1, 4, 6, tzinfo=UTC), repository_def=project.defs.get_repository_def())
-    tick = project.defs.resolve_schedule_def("adversarial_check_job_schedule").evaluate_tick(context)
+    context = dg.build_schedule_context(
+        project.instance,
+        datetime(2024, 1, 4, 6, tzinfo=UTC),
+        repository_def=project.defs.get_repository_def(),
+    )
+    tick = project.defs.resolve_schedule_def("adversarial_check_job_schedule").evaluate_tick(
+        context
+    )
     assert [request.partition_key for request in tick.run_requests] == [f"{THREE}|a", f"{THREE}|b"]
+
+
+def test_a_stored_record_of_format_1_opens_whole():
+    stored = json.loads((ROOT / "tests/stored/record_1.json").read_text())
+    check = dg.AssetCheckResult(passed=True, metadata={MARK: dg.MetadataValue.json(stored)})
+    assert stored.items() <= Record.of(check).model_dump().items()
