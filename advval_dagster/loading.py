@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from advval_dagster.engine.columns import GAP, read_column
+from advval_dagster.engine.columns import GAP
+from advval_dagster.engine.reading import read_column
 from advval_dagster.tables.opening import open_table
 from advval_dagster.tables.spellings import choose_cleaners
 

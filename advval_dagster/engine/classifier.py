@@ -102,31 +102,30 @@ class TreeLearner:
             "nthread": lesson.threads,
         }
         booster = xgb.Booster(settings, [self._data])
-        deviance, found = self._boost(booster, self._first_deviance, 3 * chance_gain)
-        if found or len(features) > NARROW:
+        deviance, stalled = self._boost(booster, self._first_deviance, 3 * chance_gain)
+        if not stalled or len(features) > NARROW:
             return Trees(booster, lesson.prior)
         # Three columns may differ only together, so that no first split gains anything. Among a
         # few features, a deep tree that splits regardless stands a good chance of seeing it.
-        booster.set_param({"max_depth": DEEP, "min_split_loss": 0})
+        booster.set_param({"max_depth": DEEP, "min_split_loss": 0, "reg_lambda": 0})
         cuts = np.mean([np.count_nonzero(np.bincount(lesson.bins[:, at])) for at in features])
         by_chance = 2**DEEP * lesson.rows_per_unit * (2 * np.log(cuts) + 1)
-        _, found = self._boost(booster, deviance, by_chance)
-        return Trees(booster[: booster.num_boosted_rounds() - (not found)], lesson.prior)
+        _, stalled = self._boost(booster, deviance, by_chance)
+        return Trees(booster[: booster.num_boosted_rounds() - stalled], lesson.prior)
 
     def _boost(
         self, booster: xgb.Booster, deviance: float, least_gain: float
     ) -> tuple[float, bool]:
-        """Add trees while they gain. Returns the deviance left, and whether any tree did gain."""
-        start = booster.num_boosted_rounds()
-        for round_ in range(start, MAX_ROUNDS):
+        """Add trees while they gain. Returns the deviance left, and whether the last gained nothing."""
+        for round_ in range(booster.num_boosted_rounds(), MAX_ROUNDS):
             booster.update(self._data, round_)
             margins = booster.predict(self._data, output_margin=True, validate_features=False)
             before, deviance = deviance, _deviance(margins, self._lesson.is_test)
             if deviance < (1 - SEPARATED) * self._first_deviance:
                 break
             if before - deviance < least_gain + 0.003 * self._first_deviance:
-                return deviance, round_ > start
-        return deviance, True
+                return deviance, True
+        return deviance, False
 
 
 def _deviance(margins: np.ndarray, is_test: np.ndarray) -> float:

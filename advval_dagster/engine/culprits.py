@@ -24,7 +24,7 @@ class Removal:
     column: Column
     importance: float
     auc_without: Auc
-    partner: Column | None  # the column whose relation to it changed most
+    partner: Column | None  # the most important of the others, if any matters
 
 
 def remove_culprits(

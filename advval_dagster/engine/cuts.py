@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from advval_dagster.engine.columns import Column, read_column
+from advval_dagster.engine.columns import Column
 from advval_dagster.engine.lookup import read_cells
+from advval_dagster.engine.reading import read_column
 from advval_dagster.engine.records import entity_units, independent_units, row_hashes, row_patterns
 from advval_dagster.engine.sample import Draw, Sample, too_few_units
 from advval_dagster.engine.trends import SLICES

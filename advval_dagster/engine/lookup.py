@@ -7,16 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from advval_dagster.engine.columns import (
-    GAP,
-    KIND_OF_DTYPE,
-    Column,
-    as_text,
-    narrow,
-    typed_values,
-    unwrapped,
-)
+from advval_dagster.engine.columns import GAP, Column, narrow
 from advval_dagster.engine.parsing import BLANK, matches, parse_as
+from advval_dagster.engine.reading import KIND_OF_DTYPE, as_text, typed_values, unwrapped
 
 NOT_A_LABEL, UNSEEN = -1, -2
 _NAN_BITS = np.float64(np.nan).view(np.int64)

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from advval_dagster.engine.calendar import calendar_functions, read_times
-from advval_dagster.engine.columns import Column, read_column
+from advval_dagster.engine.columns import Column
 from advval_dagster.engine.identifiers import is_identifier
+from advval_dagster.engine.reading import read_column
 from advval_dagster.engine.records import (
     effective_count,
     entity_units,

@@ -6,9 +6,10 @@ import numpy as np
 
 from advval_dagster.engine.alone import balanced_accuracy, deal, explained_variance
 from advval_dagster.engine.auc import wilson_interval
-from advval_dagster.engine.columns import GAP, Column, read_column
+from advval_dagster.engine.columns import GAP, Column
 from advval_dagster.engine.diagnosis import describe_shift
 from advval_dagster.engine.marginals import Marginals
+from advval_dagster.engine.reading import read_column
 from advval_dagster.engine.sample import Draw, Sample
 from advval_dagster.result import TargetLeak, TargetShift
 from advval_dagster.settings import MIN_ROWS, Settings

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from advval_dagster.engine.columns import KIND_OF_DTYPE, unwrapped
+from advval_dagster.engine.reading import KIND_OF_DTYPE, unwrapped
 from advval_dagster.engine.sample import Draw
 from advval_dagster.result import TypeChange
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import dagster as dg
 
-from advval_dagster.errors import InputError
+from advval_dagster.errors import InputError, ReadError
 from advval_dagster.pipeline.evaluation import MARK, Reading, Record
 from advval_dagster.pipeline.markdown import as_markdown
 from advval_dagster.pipeline.metadata import result_metadata, table
@@ -102,11 +102,7 @@ class Gate:
         record.columns = [culprit.column for culprit in result.culprits]
         record.also_blocking = [self.side_name(name) for name in self.blocking_checks]
         main = self.outcome(
-            self.check_name,
-            result.verdict,
-            words.description(result),
-            record,
-            metadata,
+            self.check_name, result.verdict, words.description(result), record, metadata
         )
         context.log.log("INFO" if result.verdict == "pass" else "WARNING", words.summary(result))
         return result, metadata, [main, *contract, *self._side_outcomes(result)]
@@ -122,9 +118,8 @@ class Gate:
             read=[Reading(asset=list(key.path), partitions=keys) for key, keys in read],
         )
         try:
-            return work(
-                *self.splits.load(context, inputs), self.settings.updated(**context.op_config)
-            ), record
+            settings = self.settings.updated(**context.op_config)
+            return work(*self.splits.load(context, inputs), settings), record
         except Exception as error:
             # Only our own messages are known to hold no user data.
             ours = isinstance(error, InputError)
@@ -132,7 +127,7 @@ class Gate:
             record.evaluated = False
             yield self.outcome(self.check_name, "fail", f"Could not evaluate: {reason}", record)
             if ours:
-                raise dg.Failure(reason, allow_retries=False) from None
+                raise dg.Failure(reason, allow_retries=isinstance(error, ReadError)) from None
             raise
 
     def outcome(
@@ -147,9 +142,7 @@ class Gate:
             asset_key=self.asset,
             check_name=name,
             passed=verdict == "pass",
-            severity=dg.AssetCheckSeverity.WARN
-            if verdict == "warn"
-            else dg.AssetCheckSeverity.ERROR,
+            severity=dg.AssetCheckSeverity("WARN" if verdict == "warn" else "ERROR"),
             description=as_markdown(text),
             metadata={
                 **(metadata or {}),
@@ -167,9 +160,8 @@ class Gate:
     ) -> Iterator[dg.AssetCheckResult]:
         if not self._contract_names:
             return
-        from advval_dagster.contract import (
-            check_contract,
-        )  # Great Expectations takes seconds to import
+        # Great Expectations takes seconds to import.
+        from advval_dagster.contract import check_contract
 
         for name, found in zip(
             self._contract_names,
@@ -181,11 +173,7 @@ class Gate:
             ]
             metadata = {"expectations": table(map(vars, found.observations))}
             yield self.outcome(
-                name,
-                found.verdict,
-                found.description,
-                Record(columns=blamed[:20]),
-                metadata,
+                name, found.verdict, found.description, Record(columns=blamed[:20]), metadata
             )
 
     def _side_outcomes(self, result: Result) -> Iterator[dg.AssetCheckResult]:
@@ -198,9 +186,7 @@ class Gate:
             check = found[name]
             failure: Verdict = "fail" if name in self.blocking_checks else "warn"
             verdict = "pass" if check.passed else failure
-            shares = result.shared_rows.model_dump(include={"share", "expected"})
-            record, metadata = (
-                Record(columns=list(check.columns[:20])),
-                shares if name == side_checks.SHARED_ROWS else {},
-            )
+            record, metadata = Record(columns=list(check.columns[:20])), {}
+            if name == side_checks.SHARED_ROWS:
+                metadata = result.shared_rows.model_dump(include={"share", "expected"})
             yield self.outcome(self.side_name(name), verdict, check.description, record, metadata)

@@ -65,9 +65,8 @@ class DaskTable(Table):
     def _applied(
         self, apply: Callable[..., Any], work: Callable[[Batch], Any], places: list[int]
     ) -> list[Any]:
-        shared = dask.delayed(
-            _Work(work), pure=False, traverse=False
-        )  # sent once, not with each task
+        # Sent once, and not with each task.
+        shared = dask.delayed(_Work(work), pure=False, traverse=False)
         return [
             dask.delayed(apply)(shared, partition, int(start))
             for partition, start in zip(self._partitions(places), self._starts[:-1], strict=True)
