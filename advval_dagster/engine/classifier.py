@@ -116,7 +116,7 @@ class TreeLearner:
     def _boost(
         self, booster: xgb.Booster, deviance: float, least_gain: float
     ) -> tuple[float, bool]:
-        """Add trees while they gain. Returns the deviance left, and whether the last gained nothing."""
+        """Add trees while they gain. Returns the deviance, and whether the last gained nothing."""
         for round_ in range(booster.num_boosted_rounds(), MAX_ROUNDS):
             booster.update(self._data, round_)
             margins = booster.predict(self._data, output_margin=True, validate_features=False)
