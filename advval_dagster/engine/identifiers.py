@@ -49,7 +49,7 @@ def is_identifier(column: Column, records: tuple[np.ndarray, ...], rows: tuple[i
     # Unique among records, yet on many rows: a category that settles the other columns, unless
     # its rows are a few copies that each stay on one side.
     copies = np.count_nonzero(column.codes) / sum(map(len, distinct))
-    on_both_sides = len(np.intersect1d(*distinct, assume_unique=True)) / min(map(len, distinct))
+    on_both_sides = np.isin(distinct[0], distinct[1]).sum() / min(map(len, distinct))
     if copies > (MAX_COPIES if on_both_sides < 0.05 else 1.5):
         return False
     words = _words(column.name)
