@@ -16,7 +16,7 @@ from common import show
 
 from advval_dagster import validate
 
-SEEDS = (101, 102, 103)
+SEEDS = (201, 202, 203)
 # The package and table; an amount, a count and a category; then columns that are tied together.
 OTHER_TABLES = [
     ("ISLR", "Wage", "wage", "age", "education", ("logwage", "wage")),
@@ -108,6 +108,7 @@ def main():
     if "YARDSTICK" not in os.environ:
         sys.exit("Skipped: set YARDSTICK to the yardstick's folder.")
     sys.path.insert(0, os.environ["YARDSTICK"])
+    sys.dont_write_bytecode = True
     from cases import Table
 
     script, others = (

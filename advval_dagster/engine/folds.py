@@ -7,8 +7,10 @@ import numpy as np
 from advval_dagster.engine.sample import Sample
 
 FOLDS = INNER_FOLDS = 4
-# With this many rows a side, one holdout will do: fit on half of them and score the rest.
-ENOUGH_TO_HALVE = 1000
+# With this many rows a side, half of them are enough to fit on.
+ENOUGH_FOR_TWO_FOLDS = 500
+# With this many, the other half are enough to score.
+ENOUGH_FOR_A_HOLDOUT = 1000
 # With this many, a quarter teaches nearly as much, and more scored rows narrow the interval.
 ENOUGH_TO_QUARTER = 8000
 
@@ -39,7 +41,8 @@ def deal_folds(sample: Sample, rng: np.random.Generator, thorough: bool) -> list
         return Rows(at, sample.is_test[at], sample.units[at], inner_fold[at])
 
     smaller_side = min(sample.effective_rows)
-    if thorough or smaller_side < ENOUGH_TO_HALVE:
+    if thorough or smaller_side < ENOUGH_FOR_TWO_FOLDS:
         return [(rows(fold != held), rows(fold == held)) for held in range(FOLDS)]
     fits = fold < (2 if smaller_side < ENOUGH_TO_QUARTER else 1)
-    return [(rows(fits), rows(~fits))]
+    pair = rows(fits), rows(~fits)
+    return [pair, pair[::-1]] if smaller_side < ENOUGH_FOR_A_HOLDOUT else [pair]

@@ -61,14 +61,15 @@ def read_cells(column: Column, series: pd.Series) -> Cells:
     if column.kind == "label":
         return Cells(column, np.full(len(texts), np.nan), _places(column, texts))
     encoded = texts.dictionary_encode()
-    distinct = pa.concat_arrays([encoded.dictionary, pa.nulls(1, texts.type)])
-    numbers = parse_as(column.kind, pa.concat_arrays([column.spellings, distinct.fill_null("")]))
-    numbers = _as_stored(column, numbers[len(column.spellings) :])
-    places = np.full(len(distinct), NOT_A_LABEL)
-    unread = np.flatnonzero(np.isnan(numbers[:-1]))
-    unread = unread[~matches(distinct.take(unread), BLANK)]
-    places[unread] = _places(column, distinct.take(unread))
-    rows = encoded.indices.fill_null(len(distinct) - 1).to_numpy()
+    distinct = encoded.dictionary
+    numbers = parse_as(column.kind, pa.concat_arrays([column.spellings, distinct]))
+    # One more, for the gaps.
+    numbers = np.append(_as_stored(column, numbers[len(column.spellings) :]), np.nan)
+    places = np.full(len(numbers), NOT_A_LABEL)
+    if len(unread := np.flatnonzero(np.isnan(numbers[:-1]))):
+        unread = unread[~matches(distinct.take(unread), BLANK)]
+        places[unread] = _places(column, distinct.take(unread))
+    rows = encoded.indices.fill_null(len(distinct)).to_numpy()
     return Cells(column, numbers[rows], places[rows])
 
 

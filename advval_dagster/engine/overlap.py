@@ -111,7 +111,9 @@ def key_columns(columns: Sequence[Column]) -> list[Column]:
         return -np.log(np.square(column.counts / len(column.codes)).sum())
 
     keys, total = [], 0.0
-    for column in sorted(columns, key=lambda c: -entropy(c) / (3 if c.kind == "label" else 1)):
+    for column in sorted(
+        columns, key=lambda c: -entropy(c) / (3 if c.kind == "label" or len(c.spellings) else 1)
+    ):
         keys.append(column)
         total += entropy(column)
         if len(keys) == MAX_KEYS or total > 28:

@@ -1,5 +1,6 @@
 """Numbers, dates and durations that arrive as text."""
 
+import contextlib
 import re
 import warnings
 from collections.abc import Callable
@@ -91,12 +92,19 @@ def _durations(texts: pa.Array) -> np.ndarray:
     return seconds(pd.to_timedelta(readable.to_pylist(), errors="coerce"))
 
 
+def all_iso(texts: pa.Array) -> bool:
+    return all(re.match(ISO_DATE, text) for text in spread(texts, 60).to_pylist())
+
+
 def _dates(texts: pa.Array) -> np.ndarray:
+    if len(texts) and all_iso(texts):
+        # Arrow is far quicker than pandas, but reads all or none.
+        zone = "UTC" if re.search(r"(Z|:\d\d(\.\d+)?[+-][\d:]+)$", texts[0].as_py()) else None
+        with contextlib.suppress(pa.ArrowInvalid):
+            return texts.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy() / 1e6
     values = np.full(len(texts), np.nan)
     iso = matches(texts, ISO_DATE)
-    values[iso] = _iso_dates(texts.filter(iso))
-    if iso.all():
-        return values
+    values[iso] = _dates_as(texts.filter(iso), "ISO8601")
     unread = np.flatnonzero(~iso)
     unread = unread[matches(texts.take(unread), OTHER_DATE)]
     readings = [_dates_as(texts.take(unread), layout) for layout in _layouts(texts.take(unread))]
@@ -110,18 +118,6 @@ def _dates(texts: pa.Array) -> np.ndarray:
             raise AmbiguousDatesError
         values[unread[pending]] = best[pending]
     return values
-
-
-def _iso_dates(texts: pa.Array) -> np.ndarray:
-    """Arrow is far quicker, but reads all or none."""
-    zoned = len(texts) and re.search(r"(Z|:\d\d(\.\d+)?[+-][\d:]+)$", texts[0].as_py())
-    try:
-        return (
-            texts.cast(pa.timestamp("us", "UTC" if zoned else None)).cast(pa.int64()).to_numpy()
-            / 1e6
-        )
-    except pa.ArrowInvalid:
-        return _dates_as(texts, "ISO8601")
 
 
 def _rivals(reading: np.ndarray, other: np.ndarray) -> bool:

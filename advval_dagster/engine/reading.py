@@ -1,6 +1,5 @@
 """Read one column of both samples, whatever its types, into a single form."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,9 +10,9 @@ import pyarrow.compute as pc
 from advval_dagster.engine.columns import GAP, NO_LABELS, Column
 from advval_dagster.engine.parsing import (
     BLANK,
-    OTHER_DATE,
     AmbiguousDatesError,
     Kind,
+    all_iso,
     matches,
     parse,
     parse_as,
@@ -99,15 +98,11 @@ def _read_text(name: str, sides: tuple[pd.Series, ...]) -> Column:
             f"{name!r} spells dates in several ways, and some could be day-first or month-first. "
             "Convert it with pd.to_datetime(..., format=...)."
         ) from None
-    if (
-        kind == "date"
-        and any(re.match(OTHER_DATE, text) for text in spread(texts, 60).to_pylist())
-        and (column := _read_dates_apart(name, spelled))
-    ):
+    if kind == "date" and not all_iso(texts) and (column := _read_dates_apart(name, spelled)):
         return column
     distinct = Column.of_values(name, kind, values)
     places = np.flatnonzero(np.isnan(values))
-    if kind != "label":  # among numbers and dates, a blank is a gap
+    if kind != "label" and len(places):  # among numbers and dates, a blank is a gap
         places = places[~matches(texts.take(places), BLANK)]
     places = places[pc.array_sort_indices(texts.take(places)).to_numpy()]
     codes = np.append(distinct.codes, GAP)
