@@ -95,7 +95,10 @@ def test_from_a_wheel_it_gates_a_scaffolded_project_by_yaml_alone(source, tmp_pa
         return ran.returncode, ran.stdout + ran.stderr
 
     assert "advval_dagster.AdversarialValidationComponent" in dg("list components")[1]
-    assert dg("scaffold defs advval_dagster.AdversarialValidationComponent gate")[0] == 0
+    assert (
+        dg("scaffold defs advval_dagster.AdversarialValidationComponent gate --test test_split")[0]
+        == 0
+    )
     yaml = project / "src/shop/defs/gate/defs.yaml"
     scaffolded = yaml.read_text()
     yaml.write_text(f"{scaffolded}  max_acu: 0.7\n")

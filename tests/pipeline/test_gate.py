@@ -217,3 +217,10 @@ def test_weights_are_an_asset_with_a_blocking_check(project):
     project.change = in_cents
     run = project.run()
     assert ("weighted" in run.made, "Mend 'income' first" in run.errors) == (False, True)
+
+
+def test_a_check_only_gate_takes_run_config_too(project):
+    project.change = in_cents
+    project.define(build_adversarial_check(train="train", test="test"))
+    config = {"ops": {"train__auc_below_threshold": {"config": {"ignore": ["income"]}}}}
+    assert project.run(run_config=config).success

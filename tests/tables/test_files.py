@@ -6,6 +6,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import fsspec
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from helpers import customers, in_cents, named
 
@@ -59,6 +60,11 @@ def in_parts(frame, path):
     frame.assign(part=np.arange(len(frame)) // 30).to_parquet(path, partition_cols=["part"])
 
 
+def compressed(frame, path):
+    with pa.output_stream(path) as file:
+        file.write(frame.to_csv(index=False).encode())
+
+
 COMMAS = "," * 9
 FORMS = {
     "plain.csv": text(),
@@ -106,6 +112,8 @@ FORMS = {
         f"packed.csv.{codec}": lambda frame, path: frame.to_csv(path, index=False)
         for codec in ("gz", "bz2", "xz", "zip")
     },
+    "packed.csv.zst": compressed,
+    "packed.csv.lz4": compressed,
     "one.parquet": lambda frame, path: frame.to_parquet(path, row_group_size=70),
     "indexed.parquet": lambda frame, path: frame.set_axis(
         frame.index.to_numpy()[::-1] ** 2

@@ -68,3 +68,18 @@ def test_every_row_is_equally_likely_to_be_drawn():
     drawn = np.concatenate([Reservoir(50, [seed]).held_after(1000) for seed in range(400)])
     assert np.abs(np.bincount(drawn // 50) - 1000).max() < 110
     assert len(set(Reservoir(50, [0]).held_after(10**9))) == 50
+
+
+@pytest.mark.parametrize("form", ["dask", "polars", "csv"])
+def test_time_and_group_work_on_any_table(form, tmp_path):
+    rows = customers(150_000, 1).assign(store=lambda frame: frame.index % 900)
+    train, test = rows[rows["joined"] < "2023-12-31"], rows[rows["joined"] == "2023-12-31"]
+    settings = {"time_column": "joined", "group": "store", "max_rows": 3000}
+    expected = reweight(train, test, **settings)
+    assert (expected.verdict, len(expected.result.periods.past_aucs)) == ("pass", 5)
+    train.to_csv(tmp_path / "train.csv", index=False)
+    fit = reweight(
+        FRAMES[form](train) if form in FRAMES else tmp_path / "train.csv", test, **settings
+    )
+    assert fit.result == expected.result
+    np.testing.assert_allclose(np.asarray(fit.weights), expected.weights)
