@@ -8,6 +8,9 @@ import dagster as dg
 from advval_dagster.errors import InputError
 from advval_dagster.settings import Settings, plain_fields
 
+# What a gate's op receives, once `with_settings` has mapped the run config.
+OP_SCHEMA = {"changes": dg.Permissive()}
+
 
 def settings_at_load(options: Mapping[str, Any]) -> Settings:
     try:
@@ -17,7 +20,7 @@ def settings_at_load(options: Mapping[str, Any]) -> Settings:
 
 
 def with_settings(op: dg.OpDefinition, settings: Settings) -> dg.OpDefinition:
-    """The op, taking any setting as run config, and receiving those that differ as `op_config`.
+    """The op, which has `OP_SCHEMA`, taking any setting as run config.
 
     Dagster maps config when it plans a run, so a bad value is refused before any step starts.
     """
@@ -36,7 +39,7 @@ def with_settings(op: dg.OpDefinition, settings: Settings) -> dg.OpDefinition:
     def overridden(config: Mapping[str, Any]) -> dict[str, Any]:
         changes = {name: value for name, value in config.items() if value != defaults[name]}
         settings.updated(**changes)
-        return changes
+        return {"changes": changes}
 
     return op.configured(overridden, name=op.name, config_schema=schema, description=op.description)
 

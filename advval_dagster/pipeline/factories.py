@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 import pandas as pd
 
-from advval_dagster.pipeline.config import settings_at_load, with_settings
+from advval_dagster.pipeline.config import OP_SCHEMA, settings_at_load, with_settings
 from advval_dagster.pipeline.gate import MAIN_CHECK, Gate
 from advval_dagster.pipeline.metadata import column_frame, for_asset
 from advval_dagster.pipeline.partitions import partition_metadata, with_partition
@@ -139,6 +139,7 @@ def build_adversarial_check(
         name="__".join([*host.key.path, name]).replace("-", "_").replace(".", "_"),
         specs=specs,
         ins=splits.ins,
+        config_schema=OP_SCHEMA,
         op_tags=op_tags,
     )
     def checks(context: dg.OpExecutionContext, **inputs: Any) -> Iterator[dg.AssetCheckResult]:
@@ -221,6 +222,7 @@ def _frame_asset(
     plain: Any = dg.asset(
         key=gate.asset,
         ins=splits.ins,
+        config_schema=OP_SCHEMA,
         deps=None if splits.ins else splits.deps,
         dagster_type=pd.DataFrame,
         partitions_def=splits.partitions_def,

@@ -118,7 +118,7 @@ class Gate:
             read=[Reading(asset=list(key.path), partitions=keys) for key, keys in read],
         )
         try:
-            settings = self.settings.updated(**context.op_config)
+            settings = self.settings.updated(**context.op_config["changes"])
             return work(*self.splits.load(context, inputs), settings), record
         except Exception as error:
             # Only our own messages are known to hold no user data.
