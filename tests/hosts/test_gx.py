@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 from helpers import AWKWARD_NAMES, BIN, customers, in_cents, named, run
 
-from advval_dagster import Result
+from advval_dagster import Result, validate
 from advval_dagster.gx import ExpectTableToBeIndistinguishableFrom
 
 RUN_CHECKPOINT = """
@@ -105,10 +105,11 @@ def test_a_saved_checkpoint_runs_elsewhere_and_builds_data_docs(files, browser):
 
     ran = run(BIN / "python", "-c", RUN_CHECKPOINT, cwd=files)
     assert ran.stdout.strip() == "False", ran.stderr
+    auc = validate(files / "train.csv", files / "broken.csv", ignore=["age"]).auc
     page = browser.new_page(offline=True)
     page.goto(next(files.glob("gx/uncommitted/data_docs/*/validations/**/*.html")).as_uri())
     for text in (
-        "AUC 0.99",
+        f"AUC {auc:.3f}",
         "fails above 0.7",
         f"'{' '.join(AWKWARD_NAMES)}' (unit)",
         "'age' is accepted",

@@ -224,3 +224,10 @@ def test_a_check_only_gate_takes_run_config_too(project):
     project.define(build_adversarial_check(train="train", test="test"))
     config = {"ops": {"train__auc_below_threshold": {"config": {"ignore": ["income"]}}}}
     assert project.run(run_config=config).success
+
+
+def test_a_split_may_be_a_dask_frame(project):
+    dd = pytest.importorskip("dask.dataframe")
+    project.change = lambda frame: dd.from_pandas(in_cents(frame), npartitions=3)
+    project.define(gate(project, expectations=True))
+    assert "'income' (unit)" in project.run().checks["auc_below_threshold"].description
