@@ -16,7 +16,7 @@ from advval_dagster.report.side_checks import side_checks
 from advval_dagster.result import Result
 
 COLOURS = {"pass": "green", "warn": "yellow", "fail": "red"}
-BARS, BAR_WIDTH = 5, 30
+BAR_WIDTH = 30
 
 
 class _StatusHandler(logging.Handler):
@@ -58,7 +58,8 @@ def rendered(result: Result) -> str:
                 Padding(Text(f"{culprit.remedy} AUC left: {culprit.auc_without:.3f}."), (0, 3))
             )
         if result.culprits:
-            console.print(Padding(_bars(result), (1, 0)))
+            console.print(Text("\nFall in AUC when shuffled, once the culprits above are gone:"))
+            console.print(Padding(_bars(result), (0, 0, 1, 0)))
         for step in words.next_steps(result):
             console.print(Text(step), soft_wrap=True)
         for check in side_checks(result):
@@ -70,16 +71,12 @@ def rendered(result: Result) -> str:
 
 
 def _bars(result: Result) -> Table:
-    table = Table(
-        title="Fall in AUC when shuffled",
-        title_justify="left",
-        box=None,
-        show_header=False,
-        padding=(0, 1, 0, 0),
-    )
-    for entry in result.importances[:BARS]:
-        bar = "█" * round(2 * BAR_WIDTH * min(max(entry.importance, 0), 0.5))
+    table = Table(box=None, show_header=False, padding=(0, 1, 0, 0))
+    for culprit in result.culprits:
+        bar = "█" * round(2 * BAR_WIDTH * min(max(culprit.importance, 0), 0.5))
         table.add_row(
-            Text(repr(entry.column)), f"{entry.importance:.3f}", Text(bar, COLOURS[result.verdict])
+            Text(repr(culprit.column)),
+            f"{culprit.importance:.3f}",
+            Text(bar, COLOURS[result.verdict]),
         )
     return table
