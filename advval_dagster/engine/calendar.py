@@ -90,7 +90,7 @@ def _parts(seconds: np.ndarray) -> Iterator[np.ndarray]:
 def _calendar_values(column: Column) -> np.ndarray:
     """Each level as a number, the names of months and days included."""
     if column.kind != "label" or len(column.labels) > 12:
-        return column.by_level(column.numbers, np.nan, np.nan)
+        return column.level_values()
     starts = pc.utf8_lower(pc.utf8_slice_codeunits(column.labels, 0, 3))
     vocabularies = MONTHS, WEEKDAYS, pa.array(["q1", "q2", "q3", "q4"])
     numbers = pc.coalesce(

@@ -54,9 +54,13 @@ class Column:
         values[1 + len(self.numbers) :] = labels
         return values
 
+    def level_values(self) -> np.ndarray:
+        """Each level's number, or NaN."""
+        return self.by_level(self.numbers, np.nan, np.nan)
+
     def values(self) -> np.ndarray:
         """Each row's number, or NaN."""
-        return self.by_level(self.numbers, np.nan, np.nan)[self.codes]
+        return self.level_values()[self.codes]
 
 
 def ranked(values: np.ndarray, narrowed: bool = False) -> tuple[np.ndarray, np.ndarray]:

@@ -56,10 +56,8 @@ def describe_shift(sides: Marginals) -> str:
         parts.append(f"{train} is missing in train and {test} in test")
     filled = sides.without(GAP)
     changes = np.abs(filled.shares[1] - filled.shares[0])
-    distances = filled.aspect_distances()
-    aspect = max(distances, key=distances.__getitem__, default=None)
+    aspect, in_aspect = filled.most_changed_aspect()
     in_order = distance(*filled.values()) if len(column.numbers) > 8 else 0
-    in_aspect = 0 if aspect is None else distances[aspect]
     if in_order > changes.max() and in_order >= max(0.7 * in_aspect, filled.turnover() / 2):
         parts.append(_quantiles(*filled.values(), column))
     elif aspect is not None and in_aspect > max(sides.tolerance, 2 * changes.max()):

@@ -32,18 +32,16 @@ def column_histogram(sides: Marginals) -> Histogram:
     shown = sides.order_distance()
     if column.kind == "label":
         shown = np.abs(np.diff(sides.shares, axis=0))[0, column.counts >= COMMON].sum() / 2
-    distances = sides.aspect_distances()
-    aspect = max(distances, key=distances.__getitem__, default=None)
+    aspect, in_aspect = sides.most_changed_aspect()
     if aspect and (
-        distances[aspect] > max(2 * shown, sides.tolerance)
-        or (column.kind == "label" and not common)
+        in_aspect > max(2 * shown, sides.tolerance) or (column.kind == "label" and not common)
     ):
         if aspect == PRECISION:
             return _by_precision(sides)
         return _by_range(sides, sides.aspects[aspect], aspect, "number")
     if column.kind == "label" or len(column.numbers) <= min(common, MAX_LABELS):
         return _by_level(sides)
-    values = column.by_level(column.numbers, np.nan, np.nan)
+    values = column.level_values()
     return _by_range(sides, values, "value", column.kind)
 
 

@@ -47,7 +47,7 @@ class Cells:
 
 def sampled_identities(column: Column, rows: np.ndarray) -> np.ndarray:
     places = column.by_level(NOT_A_LABEL, np.arange(len(column.labels)), NOT_A_LABEL)
-    numbers = column.by_level(column.numbers, np.nan, np.nan)
+    numbers = column.level_values()
     return Cells(column, numbers, places).identities().take(column.codes[rows])
 
 

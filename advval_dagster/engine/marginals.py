@@ -8,7 +8,7 @@ import numpy as np
 from advval_dagster.engine.columns import Column
 from advval_dagster.engine.encoding import aspects
 from advval_dagster.engine.sample import Sample
-from advval_dagster.engine.tallies import excess
+from advval_dagster.engine.tallies import chi_square, excess
 
 # A difference in shares this small is no reason to say that the sides differ.
 NEGLIGIBLE = 0.025
@@ -54,7 +54,7 @@ class Marginals:
     def values(self, aspect: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Each side's finite numbers, or values of an aspect, ascending."""
         if aspect is None:
-            aspect = self.column.by_level(self.column.numbers, np.nan, np.nan)
+            aspect = self.column.level_values()
         levels = np.flatnonzero(np.isfinite(aspect))
         levels = levels[np.argsort(aspect[levels], kind="stable")]
         train, test = (np.repeat(aspect[levels], side[levels]) for side in self.counts)
@@ -72,6 +72,10 @@ class Marginals:
     def aspect_distances(self) -> dict[str, float]:
         return {name: distance(*self.values(aspect)) for name, aspect in self.aspects.items()}
 
+    def most_changed_aspect(self) -> tuple[str | None, float]:
+        """The aspect in which the sides differ most, if any varies, and by what distance."""
+        return max(self.aspect_distances().items(), key=lambda item: item[1], default=(None, 0.0))
+
     def share_moved(self, level: int) -> bool:
         """Whether the level's share differs by more than chance, and enough to matter."""
         pooled = self.counts[:, level].sum() / max(self.counts.sum(), 1)
@@ -83,15 +87,12 @@ class Marginals:
         counts = self.counts
         if merged is not None:
             counts = np.array([np.bincount(merged, side) for side in counts])
-        share = counts[1].sum() / max(counts.sum(), 1)
-        repeated = counts[:, counts.sum(axis=0) > 1]
-        if not 0 < share < 1 or repeated.shape[1] < 2:
+        statistic, cells = chi_square(counts)
+        if cells < 2:
             return True
-        totals = repeated.sum(axis=0)
-        chi_square = np.sum((repeated[1] - totals * share) ** 2 / totals) / (share * (1 - share))
-        beyond = chi_square / self.rows_per_unit - len(totals)
-        slight = beyond * self.noise**2 < (3 * NEGLIGIBLE) ** 2
-        return bool(slight or excess(chi_square / self.rows_per_unit, len(totals) - 1) < 3.3)
+        statistic /= self.rows_per_unit
+        slight = (statistic - cells) * self.noise**2 < (3 * NEGLIGIBLE) ** 2
+        return bool(slight or excess(statistic, cells - 1) < 3.3)
 
     def match(self) -> bool:
         """Whether nothing tells the sides apart. An empty side matches any."""

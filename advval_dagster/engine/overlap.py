@@ -61,26 +61,24 @@ def recommended_group(draw: Draw, sample: Sample, broken: Collection[str]) -> st
             continue
         if column.name in broken or column.counts.max() < 2:
             continue
-        train, test = (
-            np.bincount(column.codes[draw.is_test == side], minlength=column.levels)[1:]
-            for side in (False, True)
-        )
+        sides = Marginals.of(column, sample)
+        train, test = sides.counts[:, 1:]
         repeating, across = train[train > 1].sum(), test[train > 0].sum()
         enough = min(np.count_nonzero(train), np.count_nonzero(test)) >= MIN_ROWS
         if enough and repeating >= 40 and across / test.sum() < 0.1 * repeating / train.sum():
             patterns = row_patterns(list(draw.columns.values()))
             mere_copies = np.bincount(column.codes[one_row_each(patterns)])[1:].max() == 1
-            if not mere_copies and _could_name_entities(column, sample):
+            if not mere_copies and _could_name_entities(sides):
                 return column.name
     return None
 
 
-def _could_name_entities(column: Column, sample: Sample) -> bool:
+def _could_name_entities(sides: Marginals) -> bool:
+    column = sides.column
     if has_id_name(column):
         return True
     if column.kind == "label":
         return reads_as_names(column)
-    sides = Marginals.of(column, sample)
     # Other whole numbers in the same range are other entities; in another range, a shift.
     return not (column.numbers != np.floor(column.numbers)).any() and sides.order_distance() < 0.25
 

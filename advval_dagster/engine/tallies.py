@@ -21,10 +21,21 @@ def log_odds_bins(log_odds: np.ndarray) -> np.ndarray:
     return np.minimum(np.maximum(BINS / 2 + 8 * log_odds, 0), BINS - 1).astype(np.uint8)
 
 
-def excess(chi_square: np.ndarray | float, freedom: np.ndarray | float) -> np.ndarray:
+def chi_square(counts: np.ndarray) -> tuple[float, int]:
+    """Pearson's statistic for counts by side and cell, and the number of cells that it rests on:
+    those that hold more than one row, and none if a side is empty."""
+    share = counts[1].sum() / max(counts.sum(), 1)
+    if not 0 < share < 1:
+        return 0.0, 0
+    totals = counts.sum(axis=0)
+    tests, totals = counts[1][totals > 1], totals[totals > 1]
+    return np.sum((tests - totals * share) ** 2 / totals) / (share * (1 - share)), len(totals)
+
+
+def excess(statistic: np.ndarray | float, freedom: np.ndarray | float) -> np.ndarray:
     """A chi-square statistic as a normal one, after Wilson and Hilferty."""
     spread = 2 / (9 * np.maximum(freedom, 1))
-    return (np.cbrt(chi_square / np.maximum(freedom, 1)) - 1 + spread) / np.sqrt(spread)
+    return (np.cbrt(statistic / np.maximum(freedom, 1)) - 1 + spread) / np.sqrt(spread)
 
 
 class Tally(ABC):
@@ -40,13 +51,8 @@ class Tally(ABC):
     def evidence(self, codes: Codes, rows: Rows) -> float:
         """How far, in standard errors, the sides' counts differ beyond chance."""
         counts = np.bincount(self.cells(codes) + self.size * rows.is_test, minlength=2 * self.size)
-        train, test = self._pooled(counts.reshape(2, -1))
-        repeated = train + test > 1
-        total, share = (train + test)[repeated], test.sum() / max(train.sum() + test.sum(), 1)
-        if not 0 < share < 1:
-            return 0.0
-        chi_square = np.sum((test[repeated] - total * share) ** 2 / total) / (share * (1 - share))
-        return float(excess(chi_square, len(total) - 1))
+        statistic, cells = chi_square(self._pooled(counts.reshape(2, -1)))
+        return float(excess(statistic, cells - 1)) if cells else 0.0
 
     def fit(self, codes: Codes, rows: Rows) -> np.ndarray:
         """Learn the tally. Returns the rows' bins, each learned without its inner fold, for a

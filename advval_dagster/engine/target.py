@@ -108,7 +108,7 @@ def _variance_scorer(target: Column, folds: np.ndarray) -> Scorer:
 
 
 def _tamed(values: np.ndarray) -> np.ndarray:
-    """Within -1 and 1, with the extremes pulled in so that no few rows decide a fit."""
+    """From 0 to 1, with the extremes pulled in so that no few rows decide a fit."""
     low, high = np.quantile(values, [0.005, 0.995], method="nearest") / 2
     return np.clip((values / 2 - low) / ((high - low) or 1), 0, 1)
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from advval_dagster.engine.adversary import Adversary
-from advval_dagster.engine.causes import Finding
 from advval_dagster.engine.culprits import Removal, remove_culprits
 from advval_dagster.engine.diagnosis import diagnose, remedy
 from advval_dagster.engine.estimators import chosen_learner
@@ -53,11 +52,13 @@ def compare(train: Table, test: Table, settings: Settings) -> Comparison:
         ranking = importances(adversary, fit)
         removals = remove_culprits(adversary, fit, ranking, limits)
         leaks, not_scanned = target_leaks(draw, sample, settings)
-    findings = {
-        removal.column.name: allowance.findings.get(removal.column.name)
-        or _diagnosis(removal, draw, sample)
-        for removal in removals
-    }
+    # Of the columns as they came, which allowing for time may have replaced.
+    names = [removal.column.name for removal in removals]
+    marginals = {name: Marginals.of(draw.columns[name], sample) for name in names}
+    findings = {}
+    for name, removal in zip(names, removals, strict=True):
+        partner = removal.partner and draw.columns[removal.partner.name]
+        findings[name] = allowance.findings.get(name) or diagnose(marginals[name], partner, sample)
     broken = [name for name, finding in findings.items() if finding.defect]
     group = recommended_group(draw, sample, broken) if settings.group is None else None
 
@@ -71,7 +72,7 @@ def compare(train: Table, test: Table, settings: Settings) -> Comparison:
             defect=finding.defect,
             importance=removal.importance,
             auc_without=removal.auc_without.value,
-            histogram=column_histogram(Marginals.of(column, sample)),
+            histogram=column_histogram(marginals[column.name]),
         )
 
     result = Result(
@@ -111,9 +112,3 @@ def compare(train: Table, test: Table, settings: Settings) -> Comparison:
         settings=settings.model_dump(mode="json", exclude={"threads"}),
     )
     return Comparison(result, draw, sample, limits)
-
-
-def _diagnosis(removal: Removal, draw: Draw, sample: Sample) -> Finding:
-    """On the columns as they came, which allowing for time may have replaced."""
-    partner = removal.partner and draw.columns[removal.partner.name]
-    return diagnose(Marginals.of(draw.columns[removal.column.name], sample), partner, sample)

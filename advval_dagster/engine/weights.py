@@ -85,11 +85,8 @@ class Weigher:
         return self.train.map(self.ratio, self.ratio.names)
 
     def summary(self, total: float, total_of_squares: float) -> WeightsSummary:
-        effective, needed = (
-            total**2 / total_of_squares,
-            max(MIN_ROWS / 2, MIN_EFFECTIVE_SHARE * len(self.train)),
-        )
-        needed = min(needed, 10_000)
+        effective = total**2 / total_of_squares
+        needed = min(max(MIN_ROWS / 2, MIN_EFFECTIVE_SHARE * len(self.train)), 10_000)
         verdict = (
             "fail" if effective < needed else self.comparison.thresholds.verdict(self.auc_after)
         )

@@ -42,20 +42,12 @@ def scheduled(
 
 def _usual_selection(gate: dg.AssetKey, splits: Splits) -> dg.AssetSelection:
     """The gate and what it needs. Each partition's run leaves a fixed training set alone."""
-    if splits.partitions_def is None:
-        return (
-            dg.AssetSelection.assets(gate)
-            .upstream()
-            .materializable()
-            .required_multi_asset_neighbors()
-        )
-    both = splits.train, splits.test
-    partitioned = [split.key for split in both if split.partitions_def == splits.partitions_def]
-    return (
-        dg.AssetSelection.assets(gate, *partitioned or [splits.test.key])
-        .materializable()
-        .required_multi_asset_neighbors()
-    )
+    needed: dg.AssetSelection = dg.AssetSelection.assets(gate).upstream()
+    if splits.partitions_def is not None:
+        both = splits.train, splits.test
+        partitioned = [split.key for split in both if split.partitions_def == splits.partitions_def]
+        needed = dg.AssetSelection.assets(gate, *partitioned or [splits.test.key])
+    return needed.materializable().required_multi_asset_neighbors()
 
 
 def _newest(partitions: dg.PartitionsDefinition, keys: list[str]) -> list[str]:

@@ -24,6 +24,18 @@ def guarded(name, gate, **options):
     return asset
 
 
+def scheduled_on_the_fourth(project):
+    context = dg.build_schedule_context(
+        project.instance,
+        datetime(2024, 1, 4, 6, tzinfo=UTC),
+        repository_def=project.defs.get_repository_def(),
+    )
+    tick = project.defs.resolve_schedule_def("adversarial_check_job_schedule").evaluate_tick(
+        context
+    )
+    return [request.partition_key for request in tick.run_requests]
+
+
 @pytest.mark.parametrize("factory", [build_adversarial_validation, build_adversarial_check])
 def test_a_bad_serving_day_blocks_that_day_alone(project, factory):
     gate = "adversarial_check" if factory is build_adversarial_validation else "serving"
@@ -143,15 +155,7 @@ def test_the_schedule_runs_the_last_whole_day_and_leaves_train_alone(project):
             train=project.train, test=project.serving, cron_schedule="0 6 * * *"
         )
     )
-    context = dg.build_schedule_context(
-        project.instance,
-        datetime(2024, 1, 4, 6, tzinfo=UTC),
-        repository_def=project.defs.get_repository_def(),
-    )
-    tick = project.defs.resolve_schedule_def("adversarial_check_job_schedule").evaluate_tick(
-        context
-    )
-    assert [request.partition_key for request in tick.run_requests] == [THREE]
+    assert scheduled_on_the_fourth(project) == [THREE]
     keys = project.defs.resolve_job_def("adversarial_check_job").asset_layer.executable_asset_keys
     assert {key.path[0] for key in keys} == {"serving", "adversarial_check"}
 
@@ -166,15 +170,7 @@ def test_partitions_of_two_dimensions(project):
         build_adversarial_validation(train=project.train, test=sales, cron_schedule="0 6 * * *"),
     )
     assert project.run("train", "sales", "adversarial_check", partition_key=f"{TWO}|b").success
-    context = dg.build_schedule_context(
-        project.instance,
-        datetime(2024, 1, 4, 6, tzinfo=UTC),
-        repository_def=project.defs.get_repository_def(),
-    )
-    tick = project.defs.resolve_schedule_def("adversarial_check_job_schedule").evaluate_tick(
-        context
-    )
-    assert [request.partition_key for request in tick.run_requests] == [f"{THREE}|a", f"{THREE}|b"]
+    assert scheduled_on_the_fourth(project) == [f"{THREE}|a", f"{THREE}|b"]
 
 
 def test_a_stored_record_of_format_1_opens_whole():
