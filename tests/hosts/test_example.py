@@ -46,15 +46,14 @@ def test_the_dagster_ui_shows_the_failed_check(tmp_path, browser):
     )
     (tmp_path / "dagster.yaml").write_text("telemetry:\n  enabled: false\nnux:\n  enabled: false\n")
     home, port, log = {"DAGSTER_HOME": str(tmp_path)}, free_port(), tmp_path / "server.log"
+    # Before the server starts: two processes cannot set up one new instance at once.
+    status, printed = example(
+        "--data", tmp_path / "own.parquet", "--target", "churned", "--fault", "unit", **home
+    )
+    assert (status, "No model was trained" in printed) == (1, True), printed
     with background(
         "dagster-webserver", "-w", "workspace.yaml", "-p", port, cwd=ROOT, log=log, **home
     ):
-        assert (
-            example(
-                "--data", tmp_path / "own.parquet", "--target", "churned", "--fault", "unit", **home
-            )[0]
-            == 1
-        )
         wait_for(lambda: "Serving" in log.read_text())
         page = browser.new_page(viewport={"width": 1500, "height": 1400})
         page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
