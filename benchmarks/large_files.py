@@ -99,7 +99,13 @@ def on_a_cluster(paths):
 
     from advval_dagster import validate
 
-    frames = [dd.read_parquet(path, split_row_groups=True) for path in paths]
+    is_csv = paths[0].suffix == ".csv"
+    frames = [
+        dd.read_csv(path, blocksize="32MB")
+        if is_csv
+        else dd.read_parquet(path, split_row_groups=True)
+        for path in paths
+    ]
     options = {
         "n_workers": 2,
         "threads_per_worker": 1,
@@ -139,15 +145,16 @@ def main():
             paths = write_pair(folder, rows, ending)
             os.sync()
             files += from_the_command_line(paths, rows)
-            cluster = cluster or list(on_a_cluster(paths))
+            if rows > 5_000_000:
+                cluster += [(ending[1:], *row) for row in on_a_cluster(paths)]
     show(
         "Files of 20 columns",
         ["Pair", "Command", "Result", "Seconds", "pyarrow streams it in", "Peak MB"],
         files,
     )
     show(
-        "The largest pair, on two Dask workers of 900 MB",
-        ["Run", "Result", "Same result", "Workers lost", "Seconds", "Client MB"],
+        "The two large pairs, on two Dask workers of 900 MB",
+        ["Pair", "Run", "Result", "Same result", "Workers lost", "Seconds", "Client MB"],
         cluster,
     )
 
