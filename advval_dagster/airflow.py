@@ -8,8 +8,8 @@ from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowFailException
 
 from advval_dagster.errors import InputError, ReadError
-from advval_dagster.output import refuse_bad_destination, written_whole
 from advval_dagster.report import words
+from advval_dagster.report.files import refuse_bad_destination, written_whole
 from advval_dagster.settings import Settings
 
 

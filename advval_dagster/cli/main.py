@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _check(arguments: Namespace) -> Verdict:
     from advval_dagster.cli import terminal
-    from advval_dagster.output import refuse_bad_destination, written_whole
+    from advval_dagster.report.files import refuse_bad_destination, written_whole
 
     settings = settings_of(arguments)
     if arguments.html:
@@ -48,7 +48,7 @@ def _check(arguments: Namespace) -> Verdict:
 
 def _weights(arguments: Namespace) -> Verdict:
     from advval_dagster.cli import terminal
-    from advval_dagster.output import refuse_bad_destination
+    from advval_dagster.report.files import refuse_bad_destination
     from advval_dagster.report.words import weights_description
 
     settings = settings_of(arguments)

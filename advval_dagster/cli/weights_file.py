@@ -9,7 +9,7 @@ import pyarrow.parquet
 
 from advval_dagster.engine.weights import clipped, learn_weights, probability
 from advval_dagster.errors import InputError
-from advval_dagster.output import written_whole
+from advval_dagster.report.files import written_whole
 from advval_dagster.result import WeightsSummary
 from advval_dagster.settings import Settings
 from advval_dagster.tables.opening import open_splits

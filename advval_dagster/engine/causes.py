@@ -13,7 +13,7 @@ from advval_dagster.engine.figures import amount, level_name
 from advval_dagster.engine.gaps import placeholder
 from advval_dagster.engine.marginals import NEGLIGIBLE, Marginals, distance
 from advval_dagster.result import Cause
-from advval_dagster.wording import percent
+from advval_dagster.result.wording import percent
 
 SIDES = ("train", "test")
 QUANTILES = np.linspace(0.05, 0.95, 37)

@@ -8,8 +8,8 @@ from advval_dagster.engine.figures import amount, level_name
 from advval_dagster.engine.marginals import Marginals, distance
 from advval_dagster.engine.sample import Sample
 from advval_dagster.result import Cause
+from advval_dagster.result.wording import percent
 from advval_dagster.settings import Settings
-from advval_dagster.wording import percent
 
 REMEDIES: dict[Cause, str] = {
     "unit": "Re-derive it in one unit on both sides.",

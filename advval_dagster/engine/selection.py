@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from advval_dagster.result.wording import quoted
 from advval_dagster.settings import MIN_ROWS, Settings
 from advval_dagster.tables.table import Table
-from advval_dagster.wording import quoted
 
 NO_COLUMN_LEFT = (
     "No column is left to compare. Pass tables that share a feature column with values in it, "

@@ -21,9 +21,9 @@ from advval_dagster.engine.validation import Comparison, compare
 from advval_dagster.engine.workers import Workers, start_workers
 from advval_dagster.errors import InputError
 from advval_dagster.result import Result, WeightsSummary
+from advval_dagster.result.wording import percent, quoted
 from advval_dagster.settings import MIN_ROWS, Settings
 from advval_dagster.tables.table import Batch, Table
-from advval_dagster.wording import percent, quoted
 
 MAX_RATIO = 20.0
 MIN_RATIO = 0.01

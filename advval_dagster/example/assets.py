@@ -32,7 +32,7 @@ class WeightedModelConfig(dg.Config):
 @dg.asset
 def source_table(config: SourceConfig) -> pd.DataFrame:
     """A sample of the flights that left New York in 2013, or your own table."""
-    from advval_dagster.loading import read_frame
+    from advval_dagster.api.frames import read_frame
 
     with _plain_failure():
         return read_frame(config.path or FLIGHTS, "the source table")

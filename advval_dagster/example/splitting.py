@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from advval_dagster.errors import InputError
-from advval_dagster.wording import quoted
+from advval_dagster.result.wording import quoted
 
 FLIGHTS = Path(__file__).parent / "data" / "flights.parquet"
 TEST_SHARE = 0.25

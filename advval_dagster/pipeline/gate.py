@@ -161,7 +161,7 @@ class Gate:
         if not self._contract_names:
             return
         # Great Expectations takes seconds to import.
-        from advval_dagster.contract import check_contract
+        from advval_dagster.pipeline.expectations import check_contract
 
         for name, found in zip(
             self._contract_names,

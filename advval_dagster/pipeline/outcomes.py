@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from advval_dagster.alerts import Level
 from advval_dagster.pipeline.evaluation import MARK, Record
-from advval_dagster.wording import quoted
+from advval_dagster.result.wording import quoted
 
 EVENTS = {
     dg.DagsterEventType.ASSET_CHECK_EVALUATION,

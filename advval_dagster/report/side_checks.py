@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from advval_dagster.result import Result
-from advval_dagster.wording import percent
+from advval_dagster.result.wording import percent
 
 SHARED_ROWS, NEW_GAPS, TARGET_LEAK = "no_shared_rows", "no_new_gaps", "no_target_leak"
 RULES = {

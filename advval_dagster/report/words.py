@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from advval_dagster.report.side_checks import side_checks
 from advval_dagster.result import Culprit, Periods, Result, WeightsSummary
-from advval_dagster.wording import percent, quoted
+from advval_dagster.result.wording import percent, quoted
 
 FINDINGS = {
     "pass": "train and test match",

@@ -4,11 +4,11 @@ import io
 
 import pandas as pd
 
+from advval_dagster.result.wording import quoted
 from advval_dagster.tables.files import File
 from advval_dagster.tables.limits import MAX_WORKBOOK_BYTES
 from advval_dagster.tables.pandas_table import PandasTable
 from advval_dagster.tables.sheets import HEADER_SEARCH_ROWS, EmptyRows, column_names, header_row
-from advval_dagster.wording import quoted
 
 
 def open_excel(file: File, sheet: str | None) -> PandasTable:

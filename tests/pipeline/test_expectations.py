@@ -5,7 +5,7 @@ import pytest
 from helpers import customers
 
 from advval_dagster import Settings, build_adversarial_validation
-from advval_dagster.contract import check_contract
+from advval_dagster.pipeline.expectations import check_contract
 
 
 def define(project, expectations):

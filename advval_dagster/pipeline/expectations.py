@@ -13,13 +13,13 @@ from great_expectations.data_context.types.base import (
 )
 from great_expectations.expectations.expectation import BatchExpectation, Expectation
 
+from advval_dagster.api.frames import read_frame
 from advval_dagster.engine.type_changes import type_family
 from advval_dagster.errors import InputError
-from advval_dagster.loading import read_frame
 from advval_dagster.result import Verdict
+from advval_dagster.result.wording import percent, quoted
 from advval_dagster.settings import Settings
 from advval_dagster.tables.opening import open_splits
-from advval_dagster.wording import percent, quoted
 
 SAMPLE_ROWS = 100_000  # of a split that is not a pandas frame
 # These observe a count, a type or an average. Others, such as a maximum, observe a cell.
