@@ -11,7 +11,7 @@ from common import gaussian, seconds, shift_for, show
 from advval_dagster import Settings, reweight, validate
 from advval_dagster.engine.overlap import shared_rows
 from advval_dagster.engine.sample import draw_sample
-from advval_dagster.tables.opening import open_splits
+from advval_dagster.tables.sampling import sample_splits
 
 
 def pair(rows, width):
@@ -23,7 +23,7 @@ def pair(rows, width):
 
 def by_rows(rows):
     splits = pair(rows, 20)
-    train, test = open_splits(*splits, Settings())
+    train, test = sample_splits(*splits, Settings())
     search = partial(shared_rows, train, draw_sample(train, test, Settings())[0])
     whole, linear = seconds(partial(validate, *splits), 7), seconds(search, 7)
     return f"{rows:,}", f"{whole:.3f}", f"{whole - linear:.3f}"

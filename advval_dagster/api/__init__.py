@@ -6,7 +6,7 @@ from advval_dagster.engine.validation import compare
 from advval_dagster.engine.weights import Reweighting, learn_weights
 from advval_dagster.result import Result
 from advval_dagster.settings import Settings
-from advval_dagster.tables.opening import open_splits
+from advval_dagster.tables.sampling import sample_splits
 
 
 def validate(train: Any, test: Any, settings: Settings | None = None, **options: Any) -> Result:
@@ -15,7 +15,7 @@ def validate(train: Any, test: Any, settings: Settings | None = None, **options:
     `options` are fields of `Settings`. Raises `InputError` if the question cannot be answered.
     """
     chosen = (settings or Settings()).updated(**options)
-    return compare(*open_splits(train, test, chosen), chosen).result
+    return compare(*sample_splits(train, test, chosen), chosen).result
 
 
 def reweight(
@@ -27,4 +27,4 @@ def reweight(
     where the splits hardly overlap.
     """
     chosen = (settings or Settings()).updated(**options)
-    return learn_weights(*open_splits(train, test, chosen), chosen).weigh_all()
+    return learn_weights(*sample_splits(train, test, chosen), chosen).weigh_all()

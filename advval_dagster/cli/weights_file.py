@@ -12,7 +12,7 @@ from advval_dagster.errors import InputError
 from advval_dagster.report.files import written_whole
 from advval_dagster.result import WeightsSummary
 from advval_dagster.settings import Settings
-from advval_dagster.tables.opening import open_splits
+from advval_dagster.tables.sampling import sample_splits
 
 WRITERS = {".csv": pa.csv.CSVWriter, ".parquet": pa.parquet.ParquetWriter}
 SCHEMA = pa.schema({"weight": pa.float64(), "test_probability": pa.float64()})
@@ -22,7 +22,7 @@ BATCH_ROWS = 2**18
 def write_weights(train: str, test: str, settings: Settings, path: Path) -> WeightsSummary:
     if (writer := WRITERS.get(path.suffix.lower())) is None:
         raise InputError(f"--out cannot write {path.name}. End the name in {' or '.join(WRITERS)}.")
-    weigher = learn_weights(*open_splits(train, test, settings), settings)
+    weigher = learn_weights(*sample_splits(train, test, settings), settings)
     total = squares = 0.0
     # The weights' mean is known only after the last row, so they wait on disk.
     with written_whole(path) as draft, draft.with_suffix(".spool").open("w+b") as spool:
@@ -34,6 +34,6 @@ def write_weights(train: str, test: str, settings: Settings, path: Path) -> Weig
         with writer(str(draft), SCHEMA) as file:
             while chunk := spool.read(8 * BATCH_ROWS):
                 log_ratios = np.frombuffer(chunk)
-                weights = clipped(log_ratios) * (len(weigher.train) / total)
+                weights = clipped(log_ratios) * (weigher.train.rows / total)
                 file.write_table(pa.table([weights, probability(log_ratios)], schema=SCHEMA))
     return weigher.summary(total, squares)

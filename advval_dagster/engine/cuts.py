@@ -13,7 +13,8 @@ from advval_dagster.engine.records import entity_units, independent_units, row_h
 from advval_dagster.engine.sample import Draw, Sample, too_few_units
 from advval_dagster.engine.trends import SLICES
 from advval_dagster.settings import MIN_ROWS, Settings
-from advval_dagster.tables.table import Batch, Table
+from advval_dagster.tables.sampled import SampledTable
+from advval_dagster.tables.table import Batch
 
 CUTS = 5
 
@@ -28,17 +29,17 @@ class History:
     sampled: int
 
 
-def recall(train: Table, draw: Draw, times: np.ndarray, settings: Settings) -> History:
+def recall(train: SampledTable, draw: Draw, times: np.ndarray, settings: Settings) -> History:
     past, future = times[~draw.is_test], times[draw.is_test]
     end, reach = _end(past), _end(future) - _end(past)
     since = end - SLICES * reach
     rows = np.arange(len(past))
-    if len(past) == len(train) or since <= np.nanquantile(past, 0.3):
+    if len(past) == train.rows or since <= np.nanquantile(past, 0.3):
         columns = {name: column.take(rows) for name, column in draw.columns.items()}
         return History(
             columns, past, (past > since) | (np.sum(past > since) < SLICES * MIN_ROWS), len(past)
         )
-    rate = 2 * settings.max_rows * len(past) / (len(train) * max(np.sum(past > since), 1))
+    rate = 2 * settings.max_rows * len(past) / (train.rows * max(np.sum(past > since), 1))
     time = draw.columns[str(settings.time_column)]
     pick = partial(_rows_since, time, since, rate, list(draw.columns), settings.seed)
     found = list(train.map(pick, list(draw.columns)))

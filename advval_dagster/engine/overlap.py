@@ -14,7 +14,8 @@ from advval_dagster.engine.records import one_row_each, row_hashes, row_patterns
 from advval_dagster.engine.sample import Draw, Sample
 from advval_dagster.result import Groups, SharedRows
 from advval_dagster.settings import MIN_ROWS
-from advval_dagster.tables.table import Batch, Table
+from advval_dagster.tables.sampled import SampledTable
+from advval_dagster.tables.table import Batch
 
 TOLERATED_SHARE = 0.005
 FALSE_ALARMS = 0.001
@@ -24,7 +25,7 @@ SIEVE_BITS = 20
 SLICE_ROWS = 2**16  # small enough to be worked on in cache
 
 
-def shared_rows(train: Table, draw: Draw) -> SharedRows:
+def shared_rows(train: SampledTable, draw: Draw) -> SharedRows:
     """If the split is honest, a test row has a twin in train as often as a train row has."""
     train_rows = np.flatnonzero(~draw.is_test)
     asked = np.append(
@@ -39,7 +40,7 @@ def shared_rows(train: Table, draw: Draw) -> SharedRows:
     return SharedRows(share=share, expected=expected, excessive=excessive)
 
 
-def shared_groups(train: Table, draw: Draw, group: Column) -> Groups:
+def shared_groups(train: SampledTable, draw: Draw, group: Column) -> Groups:
     named = group.codes != GAP
     train_rows, test_rows = (
         np.flatnonzero(named & (draw.is_test == side)) for side in (False, True)
@@ -84,13 +85,17 @@ def _could_name_entities(sides: Marginals) -> bool:
 
 
 def _has_twin_in_train(
-    train: Table, draw: Draw, columns: Sequence[Column], patterns: np.ndarray, rows: np.ndarray
+    train: SampledTable,
+    draw: Draw,
+    columns: Sequence[Column],
+    patterns: np.ndarray,
+    rows: np.ndarray,
 ) -> np.ndarray:
     """For these sampled rows, whether another row of train equals each in `columns`."""
     in_sample = np.bincount(patterns[~draw.is_test], minlength=len(patterns))
     itself = ~draw.is_test[rows]
     has_twin = in_sample[patterns[rows]] > itself
-    if np.sum(~draw.is_test) == len(train):
+    if np.sum(~draw.is_test) == train.rows:
         return has_twin
     keys, suspects = key_columns(columns), np.flatnonzero(~has_twin)
     # A few columns rule out nearly every twin, so most files need no pass over the rest.
@@ -166,7 +171,7 @@ def _among(values: np.ndarray, ascending: np.ndarray) -> np.ndarray:
     return ascending.take(np.searchsorted(ascending, values), mode="clip") == values
 
 
-def _count(train: Table, search: _Search) -> np.ndarray:
+def _count(train: SampledTable, search: _Search) -> np.ndarray:
     """How many rows of train have each of the search's hashes."""
     counts = np.zeros(len(search.wanted), int)
     for places, found in train.map(search, search.names):

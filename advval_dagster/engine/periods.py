@@ -15,7 +15,7 @@ from advval_dagster.engine.sample import Draw, Sample
 from advval_dagster.engine.trends import SLICES, Course, Departure, departure
 from advval_dagster.result import Periods
 from advval_dagster.settings import Settings
-from advval_dagster.tables.table import Table
+from advval_dagster.tables.sampled import SampledTable
 
 # A column moves a lot if, alone, it puts this share of rows on the right side of most cuts.
 MOVING = 0.56
@@ -33,7 +33,11 @@ class Allowance:
 
 
 def allow_for_time(
-    train: Table, draw: Draw, sample: Sample, settings: Settings, auc_of: Callable[[Sample], float]
+    train: SampledTable,
+    draw: Draw,
+    sample: Sample,
+    settings: Settings,
+    auc_of: Callable[[Sample], float],
 ) -> Allowance:
     times = draw.times
     if times is None:

@@ -22,8 +22,7 @@ from advval_dagster.engine.selection import NO_COLUMN_LEFT, find_problems, set_a
 from advval_dagster.errors import InputError
 from advval_dagster.result import Waiver
 from advval_dagster.settings import MIN_ROWS, Settings
-from advval_dagster.tables.sampling import sample_splits
-from advval_dagster.tables.table import Table
+from advval_dagster.tables.sampled import SampledTable
 
 
 @dataclass(frozen=True)
@@ -74,9 +73,9 @@ class Draw:
         return self._patterns[columns]
 
 
-def draw_sample(train: Table, test: Table, settings: Settings) -> tuple[Draw, Sample]:
-    sides = sample_splits(train, test, settings)
-    is_test = np.repeat([False, True], [side.rows for side in sides])
+def draw_sample(train: SampledTable, test: SampledTable, settings: Settings) -> tuple[Draw, Sample]:
+    sides = train, test
+    is_test = np.repeat([False, True], [len(side.positions) for side in sides])
     draw = Draw(
         sides[0].columns, sides[1].columns, is_test, set_aside_by_request(train, test, settings)
     )
@@ -88,8 +87,8 @@ def draw_sample(train: Table, test: Table, settings: Settings) -> tuple[Draw, Sa
             draw.columns[name] = read_column(name, draw.train[name], draw.test[name])
         except InputError as error:
             problems += error.problems
-    if draw.compared and min(len(train), len(test)) >= MIN_ROWS:
-        _set_aside_identifiers(draw, settings, (len(train), len(test)))
+    if draw.compared and min(train.rows, test.rows) >= MIN_ROWS:
+        _set_aside_identifiers(draw, settings, (train.rows, test.rows))
         if settings.time_column in draw.columns:
             try:
                 _set_aside_calendar(draw, draw.columns[settings.time_column], settings)

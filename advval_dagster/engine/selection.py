@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from advval_dagster.result.wording import quoted
 from advval_dagster.settings import MIN_ROWS, Settings
-from advval_dagster.tables.table import Table
+from advval_dagster.tables.sampled import SampledTable
 
 NO_COLUMN_LEFT = (
     "No column is left to compare. Pass tables that share a feature column with values in it, "
@@ -14,7 +14,9 @@ NO_COLUMN_LEFT = (
 )
 
 
-def set_aside_by_request(train: Table, test: Table, settings: Settings) -> dict[str, str]:
+def set_aside_by_request(
+    train: SampledTable, test: SampledTable, settings: Settings
+) -> dict[str, str]:
     """The reason for each column that the settings leave out."""
     reasons = {}
     wanted = None if settings.features is None else set(settings.features)
@@ -33,13 +35,13 @@ def set_aside_by_request(train: Table, test: Table, settings: Settings) -> dict[
 
 
 def find_problems(
-    train: Table, test: Table, settings: Settings, set_aside: dict[str, str]
+    train: SampledTable, test: SampledTable, settings: Settings, set_aside: dict[str, str]
 ) -> Iterator[str]:
     needed = {settings.group, settings.time_column}
     for table, other in ((train, test), (test, train)):
-        if len(table) < MIN_ROWS:
+        if table.rows < MIN_ROWS:
             yield (
-                f"{table.side} has {len(table)} rows, too few to judge. "
+                f"{table.side} has {table.rows} rows, too few to judge. "
                 f"Give each side at least {MIN_ROWS}."
             )
         counts = Counter(name for name in table.names if name in needed or name not in set_aside)

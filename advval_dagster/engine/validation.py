@@ -22,7 +22,7 @@ from advval_dagster.engine.verdict import Thresholds, thresholds
 from advval_dagster.engine.workers import start_workers
 from advval_dagster.result import Culprit, Result, RowCounts, SetAside
 from advval_dagster.settings import Settings
-from advval_dagster.tables.table import Table
+from advval_dagster.tables.sampled import SampledTable
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class Comparison:
     thresholds: Thresholds
 
 
-def compare(train: Table, test: Table, settings: Settings) -> Comparison:
+def compare(train: SampledTable, test: SampledTable, settings: Settings) -> Comparison:
     draw, sample = draw_sample(train, test, settings)
     log.debug("Comparing %d columns", len(sample.columns))
     learner = chosen_learner(settings)
@@ -84,8 +84,8 @@ def compare(train: Table, test: Table, settings: Settings) -> Comparison:
         threshold_reason=limits.reason,
         warn_threshold=limits.warn,
         rows=RowCounts(
-            train=len(train),
-            test=len(test),
+            train=train.rows,
+            test=test.rows,
             empty_skipped=train.empty_rows + test.empty_rows,
             train_sampled=int(np.sum(~sample.is_test)),
             test_sampled=int(np.sum(sample.is_test)),

@@ -23,7 +23,8 @@ from advval_dagster.errors import InputError
 from advval_dagster.result import Result, WeightsSummary
 from advval_dagster.result.wording import percent, quoted
 from advval_dagster.settings import MIN_ROWS, Settings
-from advval_dagster.tables.table import Batch, Table
+from advval_dagster.tables.sampled import SampledTable
+from advval_dagster.tables.table import Batch
 
 MAX_RATIO = 20.0
 MIN_RATIO = 0.01
@@ -75,7 +76,7 @@ class DensityRatio:
 
 @dataclass(frozen=True)
 class Weigher:
-    train: Table
+    train: SampledTable
     ratio: DensityRatio
     comparison: Comparison
     auc_after: Auc
@@ -86,7 +87,7 @@ class Weigher:
 
     def summary(self, total: float, total_of_squares: float) -> WeightsSummary:
         effective = total**2 / total_of_squares
-        needed = min(max(MIN_ROWS / 2, MIN_EFFECTIVE_SHARE * len(self.train)), 10_000)
+        needed = min(max(MIN_ROWS / 2, MIN_EFFECTIVE_SHARE * self.train.rows), 10_000)
         verdict = (
             "fail" if effective < needed else self.comparison.thresholds.verdict(self.auc_after)
         )
@@ -100,7 +101,7 @@ class Weigher:
         total, squares = self.train.totals(weights, weights**2)
         return Reweighting(
             **vars(self.summary(total, squares)),
-            weights=(weights * (len(self.train) / total)).rename("weight"),
+            weights=(weights * (self.train.rows / total)).rename("weight"),
             test_probability=probability(log_ratios).rename("test_probability"),
         )
 
@@ -114,7 +115,7 @@ def clipped(log_ratios: Any) -> Any:
     return np.exp(log_ratios.clip(np.log(MIN_RATIO), np.log(MAX_RATIO)))
 
 
-def learn_weights(train: Table, test: Table, settings: Settings) -> Weigher:
+def learn_weights(train: SampledTable, test: SampledTable, settings: Settings) -> Weigher:
     # scikit-learn's linear models take a while to import, and only weights need them.
     from advval_dagster.engine.smooth import logistic, smooth_learner
 

@@ -1,29 +1,23 @@
 """Draw both samples."""
 
-from dataclasses import dataclass
-
 import numpy as np
-import pandas as pd
 
 from advval_dagster.errors import InputError
 from advval_dagster.settings import Settings
 from advval_dagster.tables.limits import MAX_SAMPLE_CELLS
+from advval_dagster.tables.opening import open_splits
+from advval_dagster.tables.sampled import SampledTable
 from advval_dagster.tables.spellings import choose_cleaners
-from advval_dagster.tables.table import Table
 
 # The smaller side sets the AUC's error; more of the larger only costs time.
 MAX_IMBALANCE, ALWAYS_KEPT = 5, 2000
 
 
-@dataclass(frozen=True)
-class SampledRows:
-    rows: int
-    columns: dict[str, pd.Series]
-
-
-def sample_splits(train: Table, test: Table, settings: Settings) -> list[SampledRows]:
+def sample_splits(
+    train: object, test: object, settings: Settings
+) -> tuple[SampledTable, SampledTable]:
     """The same rows for the same seed, whatever form the tables come in."""
-    tables = train, test
+    tables = open_splits(train, test, settings)
     width = max(len(table.header) for table in tables)
     if 2 * width * settings.max_rows > MAX_SAMPLE_CELLS:
         raise InputError(
@@ -37,12 +31,20 @@ def sample_splits(train: Table, test: Table, settings: Settings) -> list[Sampled
         np.sort(rng.permutation(rows)[:limit]) if len(rows) > limit else rows for rows in drawn
     ]
     samples = [table.take(rows) for table, rows in zip(tables, drawn, strict=True)]
-    if train.is_text or test.is_text:
+    if any(table.is_text for table in tables):
         choose_cleaners(tables, samples)
-    return [
-        SampledRows(
-            len(rows),
+    first, second = (
+        SampledTable(
+            table.side,
+            table.names,
+            len(table),
+            table.empty_rows,
+            rows,
             sample | {name: clean(sample[name]) for name, clean in table.cleaners.items()},
+            table.is_text,
+            table.in_memory,
+            table,
         )
         for table, rows, sample in zip(tables, drawn, samples, strict=True)
-    ]
+    )
+    return first, second
