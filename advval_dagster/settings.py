@@ -1,10 +1,10 @@
 """Every option, declared once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from difflib import get_close_matches
 from types import GenericAlias
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypedDict
 
 from pydantic import (
     BaseModel,
@@ -61,11 +61,12 @@ class Settings(BaseModel):
         description=f"Fail above this AUC. Unset, it is {DEFAULT_MAX_AUC}, raised only where a "
         "small sample lets chance reach that, or by `time_column`.",
     )
-    warn_auc: float = Field(
-        DEFAULT_WARN_AUC,
+    warn_auc: float | None = Field(
+        None,
         ge=0.5,
         le=1,
-        description="Warn above this AUC, unless chance explains it.",
+        description=f"Warn above this AUC, unless chance explains it. Unset, it is "
+        f"{DEFAULT_WARN_AUC}, raised only by `time_column`.",
     )
     group: str | None = Field(
         None, description="The column that names each row's entity, if entities have several rows."
@@ -94,7 +95,7 @@ class Settings(BaseModel):
             set(self.keep) & {*self.ignore, self.target, self.group, self.time_column}
         ):
             raise ValueError(f"{both} cannot be both kept and left out; name each in one setting")
-        if self.warn_auc != DEFAULT_WARN_AUC and self.warn_auc > (self.max_auc or DEFAULT_MAX_AUC):
+        if (self.warn_auc or 0) > (self.max_auc or DEFAULT_MAX_AUC):
             raise ValueError("warn_auc is above the failing AUC; lower it or raise max_auc")
         return self
 
@@ -111,6 +112,24 @@ class Settings(BaseModel):
             return type(self)(**dict(self) | changes)
         except ValidationError as error:
             raise InputError(*map(_problem, error.errors())) from None
+
+
+class Options(TypedDict, total=False):
+    """The fields of `Settings` as keywords, so that an editor can complete them."""
+
+    target: str | None
+    features: str | Sequence[str] | None
+    ignore: str | Sequence[str]
+    keep: str | Sequence[str]
+    accept: Mapping[str, date | str]
+    max_auc: float | None
+    warn_auc: float | None
+    group: str | None
+    time_column: str | None
+    classifier: Any
+    max_rows: int
+    seed: int
+    threads: int | None
 
 
 class PlainField(NamedTuple):

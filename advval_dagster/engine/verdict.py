@@ -31,7 +31,7 @@ def thresholds(
     settings: Settings, effective_rows: tuple[float, float], past_aucs: Sequence[float] = ()
 ) -> Thresholds:
     """`past_aucs` are how well cuts inside the training period separate, given `time_column`."""
-    fail, warn, reason = DEFAULT_MAX_AUC, settings.warn_auc, "the default"
+    fail, warn, reason = DEFAULT_MAX_AUC, settings.warn_auc or DEFAULT_WARN_AUC, "the default"
     chance = round(0.5 + NORMAL.inv_cdf(1 - FALSE_FAILS) * chance_error(effective_rows), 3)
     if chance > fail:
         fail = chance
@@ -43,7 +43,7 @@ def thresholds(
         usual = median_low(past_aucs)
         # The further apart time ordinarily puts rows, the more that varies between periods.
         margin = TIME_MARGIN + (usual - 0.5) / 2
-        if warn == DEFAULT_WARN_AUC:
+        if settings.warn_auc is None:
             warn = max(warn, round(min(usual + margin, TIME_CAP - TIME_MARGIN), 3))
         if (raised := round(min(usual + margin + 1.5 * TIME_MARGIN, TIME_CAP), 3)) > fail:
             fail = raised

@@ -85,6 +85,7 @@ def test_real_flights_raise_the_threshold_and_still_fail_on_a_fault():
     assert (result.verdict, 0.65 < result.threshold <= 0.85) == ("pass", True)
     assert "time alone" in str(result)
     assert validate(train, test, time_column="when", max_auc=0.7).threshold == 0.7
+    assert validate(train, test, time_column="when", warn_auc=0.55).warn_threshold == 0.55
     assert named(
         validate(train, test.assign(air_time=test["air_time"] * 60), time_column="when")
     ) == ["air_time"]
