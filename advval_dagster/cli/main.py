@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from advval_dagster.cli.arguments import parser, settings_of
 from advval_dagster.errors import InputError
+from advval_dagster.report.advice import for_shell
 from advval_dagster.result import Verdict
 
 COULD_NOT_EVALUATE, INTERRUPTED = 2, 130
@@ -18,7 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = parser().parse_args(argv)
         verdict = _check(arguments) if arguments.command == "check" else _weights(arguments)
     except InputError as error:
-        print(f"advval: {error}", file=sys.stderr)
+        typed = sys.argv[1:] if argv is None else argv
+        print(f"advval: {for_shell(str(error), verbatim=typed)}", file=sys.stderr)
         return COULD_NOT_EVALUATE
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -61,7 +63,7 @@ def _weights(arguments: Namespace) -> Verdict:
     _say(
         json.dumps(stored)
         if arguments.json
-        else f"{weights_description(fit)}\nWrote {arguments.out}"
+        else f"{for_shell(weights_description(fit))}\nWrote {arguments.out}"
     )
     return fit.verdict
 

@@ -12,11 +12,13 @@ from rich.table import Table
 from rich.text import Text
 
 from advval_dagster.report import words
+from advval_dagster.report.advice import for_shell
 from advval_dagster.report.side_checks import side_checks
 from advval_dagster.result import Result
 
 COLOURS = {"pass": "green", "warn": "yellow", "fail": "red"}
-BAR_WIDTH = 30
+BAR_WIDTH = 30  # characters, for the largest fall in AUC
+LARGEST_FALL = 0.5  # from an AUC of 1 to chance
 
 
 class _StatusHandler(logging.Handler):
@@ -45,35 +47,37 @@ def progress(wanted: bool) -> Iterator[None]:
 
 
 def rendered(result: Result) -> str:
-    """Every string goes in as `Text`, so that a column's name is never taken for markup."""
+    """Every string goes in as `Text`, so that a column's name is never taken for markup.
+
+    Lines that may hold advice are left for the terminal to wrap, so that they can be copied whole.
+    """
     console = Console()
     if not console.is_terminal:
-        return words.summary(result)
+        return for_shell(words.summary(result))
     with console.capture() as capture:
         console.print(Text(words.headline(result), f"bold {COLOURS[result.verdict]}"))
         console.print(Text(words.measurement(result)))
         for place, culprit in enumerate(result.culprits, 1):
             console.print(Text(f"\n{place}. {words.blame(culprit)}", "bold"))
-            console.print(
-                Padding(Text(f"{culprit.remedy} AUC left: {culprit.auc_without:.3f}."), (0, 3))
-            )
+            remedy = f"   {for_shell(culprit.remedy)} {words.auc_without(culprit, place)}"
+            console.print(Text(remedy), soft_wrap=True)
         if result.culprits:
             console.print(Text("\nFall in AUC when shuffled, once the culprits above are gone:"))
             console.print(Padding(_bars(result), (0, 0, 1, 0)))
         for step in words.next_steps(result):
-            console.print(Text(step), soft_wrap=True)
+            console.print(Text(for_shell(step)), soft_wrap=True)
         for check in side_checks(result):
             if not check.passed:
-                console.print(Text(check.description, COLOURS["warn"]))
+                console.print(Text(for_shell(check.description), COLOURS["warn"]), soft_wrap=True)
         for note in words.notes(result):
-            console.print(Text(note, "dim"))
+            console.print(Text(for_shell(note), "dim"), soft_wrap=True)
     return capture.get().rstrip("\n")
 
 
 def _bars(result: Result) -> Table:
     table = Table(box=None, show_header=False, padding=(0, 1, 0, 0))
     for culprit in result.culprits:
-        bar = "█" * round(2 * BAR_WIDTH * min(max(culprit.importance, 0), 0.5))
+        bar = "█" * round(BAR_WIDTH * min(max(culprit.importance / LARGEST_FALL, 0), 1))
         table.add_row(
             Text(repr(culprit.column)),
             f"{culprit.importance:.3f}",

@@ -8,11 +8,11 @@ from advval_dagster.result.wording import percent
 
 SHARED_ROWS, NEW_GAPS, TARGET_LEAK = "no_shared_rows", "no_new_gaps", "no_target_leak"
 RULES = {
-    SHARED_ROWS: "Test rows stand in train no more often than train's own duplicates explain.",
+    SHARED_ROWS: "Test rows appear in train no more often than train's own duplicates explain.",
     NEW_GAPS: "No missing or placeholder values newly cover over 2% of test.",
     TARGET_LEAK: "No column alone predicts the target nearly perfectly.",
 }
-MOST_LISTED = 10
+MOST_LISTED = 10  # columns in one description
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def side_checks(result: Result) -> Iterator[SideCheck]:
 def _shared_rows(result: Result) -> SideCheck:
     shared = result.shared_rows
     text = (
-        f"{percent(shared.share)} of test rows also stand in train, where train's own duplicates "
+        f"{percent(shared.share)} of test rows also appear in train, where train's own duplicates "
         f"explain {percent(shared.expected)}."
     )
     advice = (
@@ -48,8 +48,9 @@ def _new_gaps(result: Result) -> SideCheck:
         f"{percent(gap.train_share)} of train"
         for gap in result.new_gaps
     ]
-    text = f"New gaps: {_listed(found)}. Check what fills them." if found else RULES[NEW_GAPS]
-    return SideCheck(NEW_GAPS, not found, text, tuple(gap.column for gap in result.new_gaps))
+    text = f"New missing or placeholder values: {_listed(found)}. Check what fills them."
+    columns = tuple(gap.column for gap in result.new_gaps)
+    return SideCheck(NEW_GAPS, not found, text if found else RULES[NEW_GAPS], columns)
 
 
 def target_leak(result: Result) -> SideCheck:

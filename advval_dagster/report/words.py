@@ -12,6 +12,10 @@ FINDINGS = {
     "warn": "train and test differ a little",
     "fail": "train and test do not match",
 }
+# Below this p-value the splits plainly differ, and a pass must not say that they match.
+BEYOND_CHANCE = 0.001
+MOST_NAMED = 8  # columns in one sentence
+MOST_TYPE_CHANGES = 10  # that get a sentence each
 
 
 def summary(result: Result) -> str:
@@ -22,17 +26,17 @@ def summary(result: Result) -> str:
 
 def description(result: Result) -> str:
     """The verdict, its causes and what to do."""
-    lines = [f"{headline(result)} {measurement(result)}"]
-    for place, culprit in enumerate(result.culprits, 1):
-        lines.append(
-            f"{place}. {blame(culprit)} {culprit.remedy} AUC left: {culprit.auc_without:.3f}."
-        )
-    return "\n".join([*lines, *next_steps(result), *notes(result)])
+    culprits = (
+        f"{place}. {blame(culprit)} {culprit.remedy} {auc_without(culprit, place)}"
+        for place, culprit in enumerate(result.culprits, 1)
+    )
+    verdict = f"{headline(result)} {measurement(result)}"
+    return "\n".join([verdict, *culprits, *next_steps(result), *notes(result)])
 
 
 def headline(result: Result) -> str:
     finding = FINDINGS[result.verdict]
-    if result.verdict == "pass" and result.auc > 0.55:
+    if result.verdict == "pass" and result.p_value < BEYOND_CHANCE:
         finding = "train and test differ no more than is allowed for"
     return f"{result.verdict.upper()}: {finding}."
 
@@ -50,12 +54,25 @@ def blame(culprit: Culprit) -> str:
     return f"{culprit.column!r} ({culprit.kind}): {culprit.explanation}"
 
 
+def auc_without(culprit: Culprit, place: int) -> str:
+    """`place` counts from 1. Culprits are removed one after another, and stay removed."""
+    return f"Without {removed_so_far(place)}, the AUC is {culprit.auc_without:.3f}."
+
+
+def removed_so_far(place: int) -> str:
+    return {1: "it", 2: "it and the one above"}.get(place, f"it and the {place - 1} above")
+
+
 def next_steps(result: Result) -> Iterator[str]:
     if not result.settled:
         yield (
             f"The search stopped after {len(result.culprits)} columns, with the splits still "
             "apart: many columns have moved. Look for a change in who is sampled, or reweight."
         )
+    yield from _ignore_advice(result)
+
+
+def _ignore_advice(result: Result) -> Iterator[str]:
     if result.culprits:
         ignore = [*result.settings["ignore"], *(culprit.column for culprit in result.culprits)]
         yield (
@@ -72,7 +89,7 @@ def notes(result: Result) -> Iterator[str]:
         if entry.column not in waived:
             by_reason[entry.reason].append(entry.column)
     if by_reason:
-        listed = (f"{quoted(names, 8)} ({reason})" for reason, names in by_reason.items())
+        listed = (f"{quoted(names, MOST_NAMED)} ({reason})" for reason, names in by_reason.items())
         yield f"Not compared: {'; '.join(listed)}."
     if result.rows.empty_skipped:
         yield f"Skipped {result.rows.empty_skipped:,} rows with nothing in any cell."
@@ -83,13 +100,13 @@ def notes(result: Result) -> Iterator[str]:
             else "is accepted, and not compared, until"
         )
         yield f"{waiver.column!r} {state} {waiver.until}."
-    for change in result.type_changes[:10]:
+    for change in result.type_changes[:MOST_TYPE_CHANGES]:
         yield (
             f"{change.column!r} has another type in test: {change.test_type}, against "
             f"{change.train_type} in train."
         )
-    if more := [change.column for change in result.type_changes[10:]]:
-        yield f"So have {quoted(more, 8)}."
+    if more := [change.column for change in result.type_changes[MOST_TYPE_CHANGES:]]:
+        yield f"So have {quoted(more, MOST_NAMED)}."
     if shift := result.target_shift:
         yield f"The target {shift.column!r} differs too: {shift.explanation}"
     if group := result.recommended_group:
@@ -100,7 +117,7 @@ def notes(result: Result) -> Iterator[str]:
     if groups := result.groups:
         yield (
             f"The samples hold {groups.train:,} and {groups.test:,} values of {groups.column!r}; "
-            f"{percent(groups.shared)} of test's stand in train too."
+            f"{percent(groups.shared)} of test's appear in train too."
         )
     if result.periods:
         yield from _time_notes(result.periods)
@@ -118,14 +135,30 @@ def _time_notes(periods: Periods) -> Iterator[str]:
             "too short to cut."
         )
     if periods.moving_columns:
-        yield f"Judged against their own past movement: {quoted(periods.moving_columns, 8)}."
+        moving = quoted(periods.moving_columns, MOST_NAMED)
+        yield f"Judged against their own past movement: {moving}."
 
 
 def weights_description(fit: WeightsSummary) -> str:
-    return (
-        f"{fit.verdict.upper()}: weights take the AUC from {fit.result.auc:.3f} to "
-        f"{fit.auc_after:.3f} "
-        f"(the limit is {fit.result.threshold:g}), and leave {fit.effective_rows:,.0f} of "
-        f"{fit.result.rows.train:,} training rows effective (at least "
+    """What the weights achieve, the shift that they answer, and what to do if they fall short."""
+    result = fit.result
+    verdict = (
+        f"{fit.verdict.upper()}: weights take the AUC from {result.auc:.3f} to {fit.auc_after:.3f} "
+        f"(the limit is {result.threshold:g}), and leave {fit.effective_rows:,.0f} of "
+        f"{result.rows.train:,} training rows effective (at least "
         f"{fit.min_effective_rows:,.0f} are needed)."
+    )
+    shifted = [f"{place}. {blame(culprit)}" for place, culprit in enumerate(result.culprits, 1)]
+    lines = [verdict, *(["Before weighting, these columns differ:"] if shifted else []), *shifted]
+    if fit.verdict != "pass":
+        lines += [weights_remedy(fit), *_ignore_advice(result)]
+    return "\n".join([*lines, *notes(result)])
+
+
+def weights_remedy(fit: WeightsSummary) -> str:
+    if fit.verdict == "pass":
+        return "Train with these weights."
+    return (
+        "Weights alone do not make up for this shift. Add training rows that resemble test's, "
+        "or re-derive or drop what differs."
     )

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import shlex
 import subprocess
 
 import numpy as np
@@ -96,3 +97,26 @@ def test_a_terminal_gets_bars_and_names_as_typed():
         True,
         False,
     )
+
+
+def test_the_advice_pastes_into_the_command(capsys):
+    for name, frame in (("a.csv", customers(500, 1)), ("b.csv", in_cents(customers(500, 2)))):
+        frame.rename(columns={"income": "it's seed=1 $HOME"}).to_csv(name, index=False)
+    assert main(["check", "a.csv", "b.csv"]) == 1
+    printed = capsys.readouterr().out
+    assert '1. "it\'s seed=1 $HOME" (unit)' in printed
+    flags = printed.partition("rerun with ")[2].splitlines()[0]
+    assert main(["check", "a.csv", "b.csv", *shlex.split(flags)]) == 0
+
+
+def test_an_error_names_flags_and_leaves_a_path_alone(capsys):
+    main(["check", "train.csv", "clean.csv", "--max-auc", "65"])
+    assert "--max-auc 65.0" in capsys.readouterr().err
+    main(["check", "train.csv", "my seed=1 file.csv"])
+    assert "my seed=1 file.csv" in capsys.readouterr().err
+
+
+def test_weights_name_the_shifted_column(capsys):
+    customers(3000, 2).query("age + index % 60 > 70").to_parquet("older.parquet")
+    main(["weights", "train.csv", "older.parquet", "--out", "w.csv"])
+    assert "1. 'age' (" in capsys.readouterr().out

@@ -73,7 +73,9 @@ def test_every_kind_of_trouble_is_told(watcher, inbox):
     gaps = lambda frame: frame.assign(age=frame["age"].where(frame.index > 35))  # noqa: E731
     watcher.after(older, older, gaps, lambda frame: frame.head(3))
     assert [message["type"] for message in inbox.messages] == ["warning", "warning", "failure"]
-    for message, text in zip(inbox.messages, ["WARN", "New gaps", "test has 3 rows"], strict=True):
+    for message, text in zip(
+        inbox.messages, ["WARN", "New missing", "test has 3 rows"], strict=True
+    ):
         assert text in message["message"]
 
 
