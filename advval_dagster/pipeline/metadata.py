@@ -43,7 +43,9 @@ def result_metadata(result: Result) -> dict[str, Any]:
         "p_value": result.p_value,
         **{f"rows_{name}": count for name, count in result.rows if count},
         **{name: table(rows) for name, rows in tables.items() if rows},
-        **{name: dg.MetadataValue.md(f"![{name}]({uri})") for name, uri in pictures.items()},
+        **{
+            name: dg.MetadataValue.md(f"![{name}]({chart.uri})") for name, chart in pictures.items()
+        },
         **_stored_result(result),
     }
 

@@ -2,9 +2,8 @@
 
 import base64
 import io
-import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,62 +11,96 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from PIL import Image
+from rich.cells import cell_len
 
+from advval_dagster.report.labels import BUNDLED_FONT, Labeller
+from advval_dagster.report.ranking import RankedColumn, ranking
 from advval_dagster.result import Culprit, Histogram, Result
 
 TRAIN, TEST, NEUTRAL = "#1f6fb4", "#e3700b", "#8792a2"
 WIDTH, HEIGHT = 4.6, 2.7  # inches: still legible when scaled to a phone
 DPI = 130
 MAX_PIXELS = 900  # Dagster's dialog cuts off a wider picture
-TOP_COLUMNS = 10
-TOP_CULPRITS = 4
+PALETTE_COLOURS = 16  # a third of the file's size, and every run stores its pictures
+TOP_COLUMNS = 10  # as many bars as HEIGHT has room for
+TOP_CULPRITS = 4  # two by two, in Dagster's dialog
+# Letters that fit a title, the margin beside a bar, the space under one, and a whole axis.
+TITLE_WIDTH, NAME_WIDTH, VALUE_WIDTH, AXIS_WIDTH = 40, 24, 18, 56
+LEAST_SCALE = 0.1  # of importance, so that noise looks like noise
+LEAST_BAR = 0.01  # a shorter one is a sliver on that scale
+Z_95 = 1.96  # standard errors in a 95% interval
 
 
-def probability_chart(result: Result) -> str:
-    figure = _figure(WIDTH, HEIGHT)
-    _overlay(figure.subplots(), result.probabilities, "Can held-out rows be told apart?")
-    return _data_uri(figure)
+class Chart(NamedTuple):
+    uri: str
+    key: tuple[str, ...]  # what its numbered labels stand for; show it beside the picture
 
 
-def importance_chart(result: Result) -> str:
-    uncovered = {culprit.column: culprit.importance for culprit in result.culprits}
-    ranked = sorted(result.importances, key=lambda entry: entry.column not in uncovered)
-    shown = ranked[:TOP_COLUMNS]
-    figure = _figure(WIDTH, HEIGHT)
+def probability_chart(result: Result) -> Chart:
+    figure, label = _figure(WIDTH, HEIGHT), Labeller()
+    _overlay(figure.subplots(), result.probabilities, "Can held-out rows be told apart?", label)
+    return _drawn(figure, label)
+
+
+def importance_chart(result: Result) -> Chart:
+    columns = ranking(result)
+    figure, label = _figure(WIDTH, HEIGHT), Labeller()
     axes = figure.subplots()
-    places, falls = np.arange(len(shown)), np.array([entry.importance for entry in shown])
-    later = np.array([uncovered.get(entry.column, 0) for entry in shown])
-    if (later > falls + 0.01).any():
-        axes.barh(places, later, color=(TEST, 0.3), label="after earlier culprits are removed")
-        figure.legend(loc="outside lower right", frameon=False, fontsize=9, borderpad=0)
-    axes.barh(
-        places,
-        falls,
-        xerr=[1.96 * entry.error for entry in shown],
-        color=[TEST if entry.column in uncovered else NEUTRAL for entry in shown],
-        error_kw={"linewidth": 0.8},
-    )
-    axes.set_yticks(places, [_short(entry.column, 24) for entry in shown], parse_math=False)
-    axes.set_ylim(max(len(shown), 4) - 0.5, -0.5)
-    # A fixed least scale keeps the noise of a clean split looking like noise.
-    axes.set_xlim(0, max(0.1, 1.15 * max(*falls, *later)))
-    _style(axes, "Which columns give it away?", "fall in held-out AUC when shuffled")
-    return _data_uri(figure)
+    if any(column.is_culprit or _stands_out(column) for column in columns):
+        _importance_bars(axes, columns[:TOP_COLUMNS], label)
+    else:
+        largest = max([0, *(column.importance for column in columns)])
+        finding = (
+            "None stands out. When one column is shuffled,\n"
+            f"the largest fall in held-out AUC is {largest:.3f}."
+        )
+        axes.text(0.5, 0.55, finding, ha="center", va="center", fontsize=11, linespacing=1.6)
+        axes.set_axis_off()
+    _style(axes, "Which columns give it away?", "fall in held-out AUC when shuffled", label)
+    return _drawn(figure, label)
 
 
-def culprit_chart(culprits: Sequence[Culprit]) -> str:
+def culprit_chart(culprits: Sequence[Culprit]) -> Chart:
     across = min(len(culprits), 2)
     down = -(-len(culprits) // across)
-    figure = _figure(WIDTH * across, HEIGHT * down)
+    figure, label = _figure(WIDTH * across, HEIGHT * down), Labeller()
     figure.set_dpi(min(DPI, MAX_PIXELS / (WIDTH * across)))
-    for place, culprit in enumerate(culprits, 1):
-        _overlay(
-            figure.add_subplot(down, across, place), culprit.histogram, _short(culprit.column, 40)
+    titles = label([culprit.column for culprit in culprits], TITLE_WIDTH)
+    for place, (culprit, title) in enumerate(zip(culprits, titles, strict=True), 1):
+        _overlay(figure.add_subplot(down, across, place), culprit.histogram, title, label)
+    return _drawn(figure, label)
+
+
+def _stands_out(column: RankedColumn) -> bool:
+    return column.importance > max(LEAST_BAR, Z_95 * (column.error or 0))
+
+
+def _importance_bars(axes: Axes, columns: Sequence[RankedColumn], label: Labeller) -> None:
+    places = np.arange(len(columns))
+    falls = np.array([column.importance for column in columns])
+    margins = np.array([Z_95 * (column.error or np.nan) for column in columns])
+    colours = [
+        (TEST, 0.45) if column.removed_first else TEST if column.is_culprit else NEUTRAL
+        for column in columns
+    ]
+    bars = axes.barh(places, falls, color=colours)
+    axes.errorbar(falls, places, xerr=margins, fmt="none", color="black", linewidth=0.8)
+    ends = np.maximum(falls + np.nan_to_num(margins), 0)
+    for place, fall, end in zip(places, falls, ends, strict=True):
+        beside: dict[str, Any] = {"xytext": (3, 0), "textcoords": "offset points", "va": "center"}
+        axes.annotate(f"{fall:z.3f}", (end, place), fontsize=8, **beside)
+    if later := [bar for bar, column in zip(bars, columns, strict=True) if column.removed_first]:
+        note = ["once the culprits above it are removed"]
+        axes.figure.legend(
+            later[:1], note, loc="outside lower right", frameon=False, fontsize=9, borderpad=0
         )
-    return _data_uri(figure)
+    names = label([column.column for column in columns], NAME_WIDTH)
+    axes.set_yticks(places, names, parse_math=False, family=label.fonts)
+    axes.set_ylim(max(len(columns), 4) - 0.5, -0.5)
+    axes.set_xlim(0, max(LEAST_SCALE, 1.25 * ends.max()))  # with room for the figures
 
 
-def _overlay(axes: Axes, histogram: Histogram, title: str) -> None:
+def _overlay(axes: Axes, histogram: Histogram, title: str, label: Labeller) -> None:
     ranged = max(len(histogram.edges) - 1, 0)
     spacing = max(1, ranged / 7)
     named = ranged + spacing * (np.arange(len(histogram.labels)) + 1)
@@ -84,43 +117,39 @@ def _overlay(axes: Axes, histogram: Histogram, title: str) -> None:
     ]
     if len(named):
         marked = marked[:-1]  # its label would touch the next bar's
-    names = [histogram.edges[at] for at in marked] + [_short(name, 16) for name in histogram.labels]
-    crowded = sum(map(len, names)) + 2 * len(names) > 56
+    names = [histogram.edges[at] for at in marked] + label(histogram.labels, VALUE_WIDTH)
+    crowded = (max(map(cell_len, names)) + 2) * len(names) > AXIS_WIDTH
     slant: dict[str, Any] = (
         {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     )
-    axes.set_xticks([*marked, *named], names, parse_math=False, **slant)
+    axes.set_xticks([*marked, *named], names, parse_math=False, family=label.fonts, **slant)
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.set_ylim(0, 1.22 * max(*histogram.train, *histogram.test))
+    axes.set_ylim(0, 1.22 * max(*histogram.train, *histogram.test))  # with room for the legend
     axes.set_ylabel("share of rows", fontsize=9)
     axes.legend(frameon=False, fontsize=9, ncols=2, loc="upper right", borderaxespad=0)
-    _style(axes, title, histogram.axis)
+    _style(axes, title, histogram.axis, label)
 
 
 def _figure(width: float, height: float) -> Figure:
     return Figure((width, height), dpi=DPI, layout="constrained", facecolor="white")
 
 
-def _style(axes: Axes, title: str, axis: str) -> None:
-    axes.set_title(title, loc="left", fontsize=10, fontweight="bold", parse_math=False)
+def _style(axes: Axes, title: str, axis: str, label: Labeller) -> None:
+    # Another font may have no bold face.
+    fonts = [BUNDLED_FONT] if title.isascii() else label.fonts
+    weight = "bold" if fonts == [BUNDLED_FONT] else "normal"
+    axes.set_title(title, loc="left", size=10, weight=weight, family=fonts, parse_math=False)
     axes.set_xlabel(axis, fontsize=9)
     axes.tick_params(labelsize=9)
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _short(text: str, length: int) -> str:
-    text = "".join(letter if letter.isprintable() else " " for letter in text)
-    return text if len(text) <= length else f"{text[: length - 1]}…"
-
-
-def _data_uri(figure: Figure) -> str:
+def _drawn(figure: Figure, label: Labeller) -> Chart:
     canvas = FigureCanvasAgg(figure)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        canvas.draw()
-    # A palette makes the file a third of the size, and every run stores its pictures.
+    canvas.draw()
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     file = io.BytesIO()
-    picture.quantize(16, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(file, "PNG")
-    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+    small = picture.quantize(PALETTE_COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    small.save(file, "PNG")
+    return Chart(f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}", label.key)

@@ -3,10 +3,12 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from advval_dagster.report import charts, words
+from advval_dagster.report.advice import advice_in, as_flags
+from advval_dagster.report.ranking import ranking
 from advval_dagster.report.side_checks import side_checks
 from advval_dagster.result import Result
 
-PICTURED_CULPRITS = 8
+PICTURED_CULPRITS = 8  # each picture takes a tenth of a second to draw
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__, "templates"),
@@ -26,6 +28,11 @@ def fragment(result: Result) -> str:
     return _render("report.html", result)
 
 
+def _flags(text: str) -> str:
+    """A page is read away from its host, so it gives advice in the shell's form as well."""
+    return " ".join(as_flags(advice) for advice in advice_in(text) if advice.has_value)
+
+
 def _render(template: str, result: Result) -> str:
     return _TEMPLATES.get_template(template).render(
         result=result,
@@ -33,10 +40,8 @@ def _render(template: str, result: Result) -> str:
         measurement=words.measurement(result),
         next_steps=list(words.next_steps(result)),
         notes=list(words.notes(result)),
-        steps=[
-            ("all", result.auc),
-            *((f"without {c.column}", c.auc_without) for c in result.culprits),
-        ],
+        flags=_flags,
+        ranking=ranking(result),
         checks=list(side_checks(result)),
         probability_chart=charts.probability_chart(result),
         importance_chart=charts.importance_chart(result),

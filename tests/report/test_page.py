@@ -35,3 +35,15 @@ def test_the_summary_gives_the_line_to_rerun_with(train, test):
     summary = str(validate(train, in_cents(test), ignore="age"))
     assert summary.startswith("FAIL")
     assert "rerun with ignore=['age', 'income']" in summary
+
+
+def test_the_page_gives_advice_for_python_and_for_the_shell(train, test):
+    page = validate(train, in_cents(test)).to_html()
+    assert "ignore=[&#39;income&#39;]" in page
+    assert "<code>--ignore income</code>" in page
+
+
+def test_a_pass_by_allowance_does_not_say_that_the_splits_match(train, test):
+    assert str(validate(train, test)).startswith("PASS: train and test match.")
+    allowed = validate(train, test.assign(age=test["age"] + 9), warn_auc=0.8, max_auc=0.9)
+    assert str(allowed).startswith("PASS: train and test differ no more than is allowed for.")
