@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import betainc
 
 from advval_dagster.engine.columns import GAP, Column
-from advval_dagster.engine.identifiers import has_id_name, reads_as_names
+from advval_dagster.engine.identifiers import Support, name_support, reads_as_names
 from advval_dagster.engine.lookup import read_cells, sampled_identities
 from advval_dagster.engine.marginals import Marginals
 from advval_dagster.engine.records import one_row_each, row_hashes, row_patterns
@@ -76,7 +76,7 @@ def recommended_group(draw: Draw, sample: Sample, broken: Collection[str]) -> st
 
 def _could_name_entities(sides: Marginals) -> bool:
     column = sides.column
-    if has_id_name(column):
+    if name_support(column.name) == Support.STRONG:
         return True
     if column.kind == "label":
         return reads_as_names(column)

@@ -154,6 +154,57 @@ def test_unique_values_alone_make_no_id(rng, make):
     assert named(validate(*with_x(rng, values[:ROWS], values[ROWS:]))) == ["x"]
 
 
+def amounts(rng, factor=1):
+    return rng.lognormal(13, 1, ROWS).astype(int) * factor
+
+
+def handed_out(rng, first, step):
+    return first + np.cumsum(rng.integers(1, 2 * step, ROWS))
+
+
+def spelled(template, numbers):
+    return [template.format(number) for number in numbers]
+
+
+NAMED_IDS = {
+    "order_number": lambda rng: [handed_out(rng, at, 900) for at in (0, 900 * ROWS)],
+    "invoice_no": lambda rng: (handed_out(rng, 10**5, 500), handed_out(rng, 10**7, 700)),
+    "event_id": lambda rng: (handed_out(rng, 0, 1000), handed_out(rng, 1010 * ROWS, 2)),
+    "user_id": lambda rng: (rng.choice(10**7, ROWS), rng.choice(13 * 10**6, ROWS)),
+    "tweet_id": lambda rng: [10**18 * lead + amounts(rng) * 4099 for lead in (1, 2)],
+    "row": lambda rng: (np.arange(ROWS), np.arange(ROWS)),
+    "image": lambda rng: [spelled(side + "_{}.png", range(ROWS)) for side in ("train", "test")],
+    "ticket": lambda rng: [spelled("T-{}", handed_out(rng, at, 300)) for at in (0, 310 * ROWS)],
+    "email": lambda rng: [[f"{rng.bytes(4).hex()}@example.org" for _ in range(ROWS)] for _ in "ab"],
+}
+
+
+@pytest.mark.parametrize("name", NAMED_IDS)
+def test_a_sparse_or_restarted_id_is_set_aside(rng, name):
+    result = validate(*(s.rename(columns={"x": name}) for s in with_x(rng, *NAMED_IDS[name](rng))))
+    assert (result.verdict, [entry.column for entry in result.set_aside]) == ("pass", [name])
+
+
+OVERWRITTEN = {
+    "by row numbers": lambda rng: (amounts(rng), np.arange(ROWS)),
+    "even amounts by row numbers": lambda rng: (rng.choice(10**7, ROWS), np.arange(ROWS)),
+    "row numbers by amounts": lambda rng: (np.arange(ROWS), amounts(rng)),
+    "by codes": lambda rng: (amounts(rng), spelled("C{:06}", range(ROWS))),
+    "by hashes": lambda rng: (amounts(rng), [rng.bytes(4).hex() for _ in range(ROWS)]),
+    "times 100": lambda rng: (amounts(rng), amounts(rng, 100)),
+    "times 7.3": lambda rng: (amounts(rng), amounts(rng, 7.3).round()),
+    "even amounts times 100": lambda rng: [rng.choice(10**7, ROWS) * by for by in (1, 100)],
+    "after a currency": lambda rng: [spelled("EUR{}", amounts(rng, by)) for by in (1, 100)],
+}
+
+
+@pytest.mark.parametrize("name", ["income", "price_ref", "revenue_num", "score_idx", "sales_key"])
+@pytest.mark.parametrize("make", OVERWRITTEN.values(), ids=OVERWRITTEN)
+def test_no_name_makes_an_id_of_a_changed_amount(rng, make, name):
+    result = validate(*(side.rename(columns={"x": name}) for side in with_x(rng, *make(rng))))
+    assert (result.verdict, named(result)) == ("fail", [name])
+
+
 def test_a_category_that_settles_the_other_columns_is_no_id(rng):
     def stores():
         store = rng.choice(60, 3000, p=rng.dirichlet(np.ones(60)))
