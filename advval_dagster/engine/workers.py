@@ -4,6 +4,7 @@ Plain threads wait quietly when another process has a core, where OpenMP's and B
 """
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -43,10 +44,32 @@ class Workers:
         return max(1, min(self.count // items, cells // CELLS_PER_OPENMP_THREAD))
 
 
+class _OneBlasThread:
+    """The limit holds for the whole process, so the first call sets it and the last lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._calls = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._calls:
+                self._limit = _native_pools().limit(limits=1, user_api="blas")
+            self._calls += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._calls -= 1
+            if not self._calls:
+                self._limit.restore_original_limits()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
+
+
 @contextmanager
 def start_workers(threads: int | None) -> Iterator[Workers]:
     count = threads or _usable_cores()
-    with _native_pools().limit(limits=1, user_api="blas"):
+    with _ONE_BLAS_THREAD:
         yield Workers(count, _pool(count, os.getpid()))
 
 
