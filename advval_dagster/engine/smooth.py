@@ -68,10 +68,10 @@ def smooth_learner(lesson: Lesson) -> Callable[[Sequence[int]], SmoothTrees]:
 
 def logistic(design: np.ndarray, is_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The intercept and slopes under a light ridge, and their standard errors."""
-    model = LogisticRegression(C=0.5, solver="newton-cholesky", tol=1e-3)
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-3)
     design = np.column_stack([np.ones(len(design)), design])
     model.fit(design, is_test)
     slopes = np.append(model.intercept_ + model.coef_[0, 0], model.coef_[0, 1:])
     chance = expit(design @ slopes)
-    information = (design.T * chance * (1 - chance)) @ design + np.eye(len(slopes)) / model.C
+    information = (design.T * chance * (1 - chance)) @ design + np.eye(len(slopes))
     return slopes, np.sqrt(np.linalg.inv(information).diagonal())
