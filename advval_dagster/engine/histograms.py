@@ -1,10 +1,11 @@
 """The counts behind the pictures."""
 
 import numpy as np
-from scipy.special import expit
+from scipy.optimize import isotonic_regression
 
 from advval_dagster.engine.adversary import Fit
 from advval_dagster.engine.columns import GAP
+from advval_dagster.engine.edges import round_date_edges, round_edges, round_log_edges
 from advval_dagster.engine.encoding import PRECISION
 from advval_dagster.engine.figures import COMMON, amount, level_name
 from advval_dagster.engine.marginals import Marginals
@@ -19,10 +20,20 @@ TIME_PRECISIONS = ("days", "hours", "minutes", "seconds", "finer")
 def probability_histogram(fit: Fit) -> Histogram:
     # An odd number of bins keeps 0.5, where clean splits pile up, off an edge.
     edges = np.linspace(0, 1, 26)
-    scores = expit(np.concatenate([fold.scores for fold in fit.folds]))
     is_test = np.concatenate([fold.held.is_test for fold in fit.folds])
+    scores = _calibrated(np.concatenate([fold.scores for fold in fit.folds]), is_test)
     counts = np.array([np.histogram(scores[is_test == side], edges)[0] for side in (False, True)])
     return _histogram('predicted probability of "test"', [f"{e:.2g}" for e in edges], [], counts)
+
+
+def _calibrated(log_odds: np.ndarray, is_test: np.ndarray) -> np.ndarray:
+    """Boosting stops once the rows are ranked, long before its scores are probabilities."""
+    places = np.unique(log_odds, return_inverse=True)[1]
+    weights = 1 / np.bincount(is_test)[is_test.astype(int)]
+    totals = np.bincount(places, weights)
+    return isotonic_regression(np.bincount(places, weights * is_test) / totals, weights=totals).x[
+        places
+    ]
 
 
 def column_histogram(sides: Marginals) -> Histogram:
@@ -70,16 +81,19 @@ def _by_range(sides: Marginals, values: np.ndarray, axis: str, kind: Kind) -> Hi
     both = [side for side in sides.values(values) if len(side)]
     if not both:
         return _by_level(sides)
-    ends = np.array([np.quantile(side, [0.01, 0.99], method="nearest") for side in both])
+    # The ends leave out at least each side's extreme row, which the outer bins take in.
+    ends = np.array(
+        [np.quantile(side, 0.01, method="higher") for side in both]
+        + [np.quantile(side, 0.99, method="lower") for side in both]
+    )
     low, high = ends.min(), ends.max()
     finite = np.isfinite(values)
     if kind != "date" and low > 0 and high / 20 > min(side[len(side) // 2] for side in both):
-        edges, axis = np.geomspace(low, high, BARS + 1), f"{axis} (log scale)"
-    elif kind == "number" and high / 2 - low / 2 < 1e4 and not (values[finite] % 1).any():
-        step = (high - low) // BARS + 1  # whole numbers in uneven bins would show false spikes
-        edges = low + step * np.arange((high - low) // step + 2)
+        edges, axis = round_log_edges(low, high, BARS), f"{axis} (log scale)"
+    elif kind == "date":
+        edges = round_date_edges(low, high, BARS)
     else:
-        edges = low * np.linspace(1, 0, BARS + 1) + high * np.linspace(0, 1, BARS + 1)
+        edges = round_edges(low, high, BARS, whole=not (values[finite] % 1).any())
     bins = np.searchsorted(edges[1:-1], values[finite], "right")
     counts = np.array([np.bincount(bins, side[finite], len(edges) - 1) for side in sides.counts])
     names = [

@@ -98,3 +98,25 @@ def test_rare_text_appears_in_no_output(train, test):
     assert {culprit.column for culprit in result.culprits} == {"note", "town"}
     assert "Oslo" in str(result)
     assert "secret" not in (json.dumps(result.to_dict()) + str(result) + result.to_html()).lower()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_edge_of_a_histogram_is_one_rows_own_extreme(seed):
+    rng = np.random.default_rng(seed)
+    train, test = (
+        customers(50, seed + later).assign(
+            born=np.datetime64("1940-01-01") + rng.integers(0, 12_000, 50) + later,
+            salary=rng.normal(50_000 + 9 * later, 9000, 50).round(),
+        )
+        for later in (0, 9000)
+    )
+    shown = {culprit.column: culprit.histogram.edges for culprit in validate(train, test).culprits}
+    assert all(re.fullmatch(r"\d{3}[05]-01-01", edge) for edge in shown["born"])
+    assert all(edge.endswith(("000", "0,000")) or edge == "0" for edge in shown["salary"])
+
+
+def test_rows_that_are_surely_told_apart_get_probabilities_near_0_and_1(train, test):
+    sure = validate(train, test.assign(age=test["age"] + 100)).probabilities
+    assert (sure.train[0] > 0.95, sure.test[-1] > 0.95) == (True, True)
+    unsure = validate(train, test).probabilities
+    assert min(sum(unsure.train[10:15]), sum(unsure.test[10:15])) > 0.95
