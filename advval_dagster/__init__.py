@@ -9,7 +9,7 @@ from advval_dagster.settings import Settings
 
 if TYPE_CHECKING:
     from advval_dagster.api import reweight, validate
-    from advval_dagster.engine.weights import Reweighting
+    from advval_dagster.engine.remedies.weights import Reweighting
     from advval_dagster.pipeline.component import AdversarialValidationComponent
     from advval_dagster.pipeline.factories import (
         build_adversarial_check,
@@ -40,7 +40,7 @@ _HOMES = {
     "require_matching_splits": "pipeline.guard",
     "build_alert_sensor": "pipeline.sensor",
     "AdversarialValidationComponent": "pipeline.component",
-    "Reweighting": "engine.weights",
+    "Reweighting": "engine.remedies.weights",
     "build_adversarial_check": "pipeline.factories",
     "build_adversarial_validation": "pipeline.factories",
     "reweight": "api",

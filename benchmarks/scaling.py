@@ -6,10 +6,10 @@ import tracemalloc
 from functools import partial
 
 import numpy as np
+from advval_dagster.engine.overlap import shared_rows
 from common import gaussian, seconds, shift_for, show
 
 from advval_dagster import Settings, reweight, validate
-from advval_dagster.engine.overlap import shared_rows
 from advval_dagster.engine.sample import draw_sample
 from advval_dagster.tables.sampling import sample_splits
 

@@ -2,8 +2,9 @@
 
 from typing import Any, Unpack
 
-from advval_dagster.engine.validation import compare
-from advval_dagster.engine.weights import Reweighting, learn_weights
+from advval_dagster.engine.compare import compare
+from advval_dagster.engine.remedies.weights import Reweighting, learn_weights
+from advval_dagster.engine.sample.splits import read_splits
 from advval_dagster.result import Result
 from advval_dagster.settings import Options, Settings
 from advval_dagster.tables.sampling import sample_splits
@@ -32,7 +33,7 @@ def validate(
         ('fail', ['income'])
     """
     chosen = (settings or Settings()).updated(**options)
-    return compare(*sample_splits(train, test, chosen), chosen).result
+    return compare(read_splits(*sample_splits(train, test, chosen), chosen), chosen)
 
 
 def reweight(
@@ -58,4 +59,6 @@ def reweight(
         >>> model.fit(train[features], train["churned"], sample_weight=fit.weights)
     """
     chosen = (settings or Settings()).updated(**options)
-    return learn_weights(*sample_splits(train, test, chosen), chosen).weigh_all()
+    return learn_weights(
+        read_splits(*sample_splits(train, test, chosen), chosen), chosen
+    ).weigh_all()

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from advval_dagster.engine.columns import GAP
-from advval_dagster.engine.reading import read_column
+from advval_dagster.engine.columns.column import MISSING
+from advval_dagster.engine.columns.kinds import DATE, LABEL, NUMBER
+from advval_dagster.engine.columns.reading import read_column
 from advval_dagster.tables.opening import open_table
 from advval_dagster.tables.spellings import choose_cleaners
 
@@ -27,9 +28,9 @@ def _typed(name: str, series: pd.Series) -> pd.Series:
     if series.dtype.kind == "b":
         return series
     column = read_column(name, series)
-    if len(column.labels) or column.kind == "label":
+    if len(column.labels) or column.kind is LABEL:
         return series.astype(object).where(series.notna(), None)
-    if column.kind == "number":
-        return pd.to_numeric(series.astype(object).where(column.codes != GAP, np.nan))
-    convert = pd.to_datetime if column.kind == "date" else pd.to_timedelta
+    if column.kind is NUMBER:
+        return pd.to_numeric(series.astype(object).where(column.codes != MISSING, np.nan))
+    convert = pd.to_datetime if column.kind is DATE else pd.to_timedelta
     return pd.Series(convert(column.values(), unit="s"))

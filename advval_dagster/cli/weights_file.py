@@ -7,7 +7,9 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from advval_dagster.engine.weights import clipped, learn_weights, probability
+from advval_dagster.engine.remedies.density_ratio import clipped, probability
+from advval_dagster.engine.remedies.weights import learn_weights
+from advval_dagster.engine.sample.splits import read_splits
 from advval_dagster.errors import InputError
 from advval_dagster.report.files import written_whole
 from advval_dagster.result import WeightsSummary
@@ -22,7 +24,7 @@ BATCH_ROWS = 2**18
 def write_weights(train: str, test: str, settings: Settings, path: Path) -> WeightsSummary:
     if (writer := WRITERS.get(path.suffix.lower())) is None:
         raise InputError(f"--out cannot write {path.name}. End the name in {' or '.join(WRITERS)}.")
-    weigher = learn_weights(*sample_splits(train, test, settings), settings)
+    weigher = learn_weights(read_splits(*sample_splits(train, test, settings), settings), settings)
     total = squares = 0.0
     # The weights' mean is known only after the last row, so they wait on disk.
     with written_whole(path) as draft, draft.with_suffix(".spool").open("w+b") as spool:

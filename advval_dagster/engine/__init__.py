@@ -1,1 +1,4 @@
-"""The statistics, a file a step. `validation` runs them in order."""
+"""The statistics. Start at compare.py; each package uses only those before it:
+
+stats -> columns -> sample -> model -> causes -> checks -> compare -> remedies
+"""

@@ -14,7 +14,7 @@ from great_expectations.data_context.types.base import (
 from great_expectations.expectations.expectation import BatchExpectation, Expectation
 
 from advval_dagster.api.frames import read_frame
-from advval_dagster.engine.type_changes import type_family
+from advval_dagster.engine.columns.dtypes import type_family
 from advval_dagster.errors import InputError
 from advval_dagster.result import Verdict
 from advval_dagster.result.wording import percent, quoted

@@ -1,15 +1,16 @@
 """What a comparison found: frozen facts that round-trip through JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict
 
 from advval_dagster.errors import InputError
+from advval_dagster.result.migrations import MIGRATIONS
 
-FORMAT = 1
+FORMAT = 2
 
 Verdict = Literal["pass", "warn", "fail"]
 Cause = Literal[
@@ -25,6 +26,10 @@ Cause = Literal[
     "relation",
     "distribution",
 ]
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=get_args(Verdict).index, default="pass")
 
 
 class Facts(BaseModel):
@@ -101,7 +106,7 @@ class NewGap(Facts):
 
 
 class SharedRows(Facts):
-    """The share of test rows that stand in train too, and what train's own duplicates explain."""
+    """The share of test rows that occur in train too, and what train's own duplicates explain."""
 
     share: float
     expected: float
@@ -109,7 +114,7 @@ class SharedRows(Facts):
 
 
 class Groups(Facts):
-    """The entities in each sample, and the share of test's that stand anywhere in train."""
+    """The entities in each sample, and the share of test's that occur anywhere in train."""
 
     column: str
     train: int
@@ -134,8 +139,22 @@ class RowCounts(Facts):
     empty_skipped: int  # rows of a spreadsheet with nothing in any cell
 
 
-class Result(Facts):
+class CheckResult(Facts):
+    """One check's answer. Those that `decides` marks make the verdict; the others only warn."""
+
+    name: str
     verdict: Verdict
+    decides: bool = False
+    description: str
+    columns: tuple[str, ...] = ()
+    figures: dict[str, float] = {}
+
+
+class Result(Facts):
+    """What a comparison found. The manual's page on Python lists the fields."""
+
+    verdict: Verdict
+    checks: tuple[CheckResult, ...]
     auc: float
     auc_interval: tuple[float, float]
     p_value: float
@@ -150,8 +169,8 @@ class Result(Facts):
     waivers: tuple[Waiver, ...]
     type_changes: tuple[TypeChange, ...]
     target_shift: TargetShift | None
-    target_leaks: tuple[TargetLeak, ...]
-    target_not_scanned: str | None  # why the search for leaks could not run
+    target_leaks: tuple[TargetLeak, ...] = ()
+    target_not_scanned: str | None = "no target is set"  # why the search for leaks could not run
     new_gaps: tuple[NewGap, ...]
     shared_rows: SharedRows
     groups: Groups | None
@@ -165,9 +184,12 @@ class Result(Facts):
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """The result that `to_dict` gave, in this release or an earlier one."""
+        while migrate := MIGRATIONS.get(stored.get("format", 0)):
+            stored = migrate(dict(stored))
         if stored.get("format") != FORMAT:
             raise InputError(
-                f"This release reads results of format {FORMAT}, and this one's is "
+                f"This release reads results up to format {FORMAT}, and this one's is "
                 f"{stored.get('format')!r}. Pass what to_dict() gave, or upgrade advval_dagster."
             )
         return cls.model_validate(stored)

@@ -1,9 +1,11 @@
 import json
+import threading
 from datetime import date
 
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from helpers import BIN, ROOT, customers, in_cents, named, run
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
@@ -100,11 +102,32 @@ def test_max_auc_holds_to_the_letter(train, test):
     assert validate(train, shifted, Settings(max_auc=auc - 1e-9)).verdict == "fail"
 
 
-def test_the_result_is_the_same_on_any_number_of_threads():
-    train, test = customers(12_000, 1), customers(12_000, 2)
-    test["age"] += 9
-    results = [validate(train, test, threads=threads) for threads in (1, 2, 8)]
-    assert results[0] == results[1] == results[2] != validate(train, test, seed=1)
+@pytest.mark.parametrize(("rows", "width"), [(900, 40), (3000, 200)], ids=["folds", "XGBoost"])
+def test_the_result_is_the_same_on_any_number_of_threads(rng, monkeypatch, rows, width):
+    train, test = gaussians(rng, rows, width)
+    test["f0"] += 0.8
+    used, update = set(), xgboost.Booster.update
+
+    def noted(booster, *arguments):
+        nthread = json.loads(booster.save_config())["learner"]["generic_param"]["nthread"]
+        used.add((threading.current_thread() is threading.main_thread(), nthread))
+        update(booster, *arguments)
+
+    monkeypatch.setattr(xgboost.Booster, "update", noted)
+    single = validate(train, test, threads=1)
+    assert used == {(True, "1")}
+    assert single == validate(train, test, threads=8) != validate(train, test, seed=1)
+    assert len(used) > 1
+
+
+def test_clean_splits_seldom_raise_an_alarm():
+    results = [
+        validate(customers(rows, 2 * seed), customers(rows, 2 * seed + 1))
+        for seed, rows in enumerate([60, 200, 1200] * 50)
+    ]
+    assert [result.verdict for result in results].count("pass") >= 149
+    assert sum(result.p_value < 0.05 for result in results) <= 12
+    assert sum(low <= 0.5 <= high for low, high in (r.auc_interval for r in results)) >= 138
 
 
 @pytest.mark.parametrize("classifier", ["random_forest", LogisticRegression(), LinearSVC()])
@@ -174,10 +197,24 @@ def test_a_table_of_nothing_never_passes():
         validate(empty, empty)
 
 
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(holds(whole[name], value) for name, value in part.items())
+    if isinstance(part, list):
+        return all(holds(*pair) for pair in zip(whole, part, strict=True))
+    return whole == part
+
+
 def test_a_stored_result_of_format_1_opens_whole():
     stored = json.loads((ROOT / "tests/stored/result_1.json").read_text())
     result = Result.from_dict(stored)
-    assert result.to_dict() == stored
+    assert holds(result.to_dict(), stored | {"format": 2})
+    assert [(check.name, check.verdict, check.columns) for check in result.checks] == [
+        ("auc_below_threshold", "fail", ("income", "age")),
+        ("no_shared_rows", "pass", ()),
+        ("no_new_gaps", "warn", ("age",)),
+        ("no_target_leak", "pass", ()),
+    ]
     assert "income" in result.to_html()
     with pytest.raises(InputError, match="format"):
         Result.from_dict(stored | {"format": 99})

@@ -1,6 +1,6 @@
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from advval_dagster.engine.workers import start_workers
+from advval_dagster.engine.model.workers import start_workers
 
 
 def blas_threads():

@@ -1,0 +1,48 @@
+"""Every check, in the order in which they run. A new one is a module here and a line below.
+
+Hosts read this list when they load, so it imports none of the modules.
+"""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from advval_dagster.settings import Settings
+
+if TYPE_CHECKING:
+    from advval_dagster.engine.checks.check import Comparison, Outcome
+
+
+@dataclass(frozen=True)
+class Check:
+    """What is known of a check before it runs.
+
+    Attributes:
+        module: Its module in this package, which has `run(comparison) -> Outcome`.
+        rule: What holds when it passes.
+        decides: Whether it counts toward the verdict, and so blocks. The others only warn.
+        needs: The setting without which it does not run.
+    """
+
+    name: str
+    module: str
+    rule: str
+    decides: bool = False
+    needs: str | None = None
+
+    def applies(self, settings: Settings) -> bool:
+        return self.needs is None or getattr(settings, self.needs) is not None
+
+    def run(self, comparison: "Comparison") -> "Outcome":
+        return import_module(f"{__name__}.{self.module}").run(comparison)
+
+
+AUC_CHECK = "auc_below_threshold"
+# fmt: off
+CHECKS = (
+    Check(AUC_CHECK, "auc", "A classifier cannot tell the splits apart too well.", decides=True),
+    Check("no_shared_rows", "shared_rows", "Test rows occur in train no more than by duplication."),
+    Check("no_new_gaps", "new_missing", "No missing values or placeholders newly cover over 2%."),
+    Check("no_target_leak", "target_leak", "No one column gives the target away.", needs="target"),
+)
+# fmt: on

@@ -1,0 +1,1 @@
+"""Each column against its own history."""

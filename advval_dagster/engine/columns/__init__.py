@@ -1,0 +1,1 @@
+"""A `Column` from a Series: its kind, its text, and whether it is an ID."""

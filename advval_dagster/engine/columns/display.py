@@ -1,0 +1,21 @@
+"""Values as they may be shown. Results travel to logs and chat, so rare ones never are."""
+
+from advval_dagster.engine.columns.column import MISSING, Column
+from advval_dagster.engine.columns.kinds import NUMBER, Quantity
+
+COMMON = 20  # rows that must share a value before it is shown
+MAX_TEXT = 40
+
+
+def level_name(column: Column, level: int) -> str | None:
+    """The level's value; None if it is too rare to show."""
+    if level == MISSING:
+        return "missing"
+    if column.counts[level] < COMMON:
+        return None
+    if isinstance(column.kind, Quantity) and level <= len(column.numbers):
+        value = float(column.numbers[level - 1])
+        exact = 1 if value.is_integer() else abs(value) * 1e-5
+        return column.kind.format(value, exact if column.kind is NUMBER else 0)
+    text = column.label(level)
+    return repr(text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}...")

@@ -1,0 +1,88 @@
+"""Remove the worst column and refit until the splits pass: one fault hides another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from advval_dagster.engine.columns.column import Column
+from advval_dagster.engine.model.adversary import Adversary, Fit
+from advval_dagster.engine.model.binning import bin_counts
+from advval_dagster.engine.model.importance import importances
+from advval_dagster.engine.model.thresholds import Thresholds
+from advval_dagster.engine.stats.auc import Auc
+from advval_dagster.engine.stats.distances import ks_distance
+from advval_dagster.engine.stats.significance import ks_limit
+from advval_dagster.result import Importance
+
+# A longer list is no diagnosis. Past the first limit, the search goes on only for columns that
+# would fail the gate alone: a distance of 0.3 gives an AUC of at least 0.65.
+USUAL_LIMIT, HARD_LIMIT = 8, 50
+PLAIN_DISTANCE = 0.3
+CONTENDERS = USUAL_LIMIT + 2  # a column that trails these cannot lead before the limit
+# When a relation breaks, its columns' importances lie within this share, or two errors.
+RIVAL_SHARE, RIVAL_ERRORS = 0.4, 2
+PARTNER_ERRORS = 3
+DISTANCE_LIMIT = ks_limit(0.001)
+
+
+@dataclass(frozen=True)
+class Removal:
+    """One step of the search.
+
+    Attributes:
+        importance: Once the columns before it are gone.
+        partner: The most important of the others, if any matters.
+    """
+
+    column: Column
+    importance: float
+    auc_without: Auc
+    partner: Column | None
+
+
+def remove_culprits(
+    adversary: Adversary, fit: Fit, ranking: dict[Column, Importance], thresholds: Thresholds
+) -> list[Removal]:
+    removals: list[Removal] = []
+    skipped: set[Column] = set()
+    while thresholds.verdict(fit.auc) != "pass" and len(removals) < HARD_LIMIT:
+        if removals:
+            trailing = [column for column, found in ranking.items() if found.error][CONTENDERS:]
+            skipped = skipped | set(trailing) if len(removals) < USUAL_LIMIT else set()
+            ranking = importances(adversary, fit, skipped)
+        worst = _worst(adversary, ranking)
+        if len(removals) >= USUAL_LIMIT and _own_distance(adversary, worst) < PLAIN_DISTANCE:
+            break
+        fit = adversary.fit([column for column in fit.columns if column is not worst])
+        removals.append(
+            Removal(worst, ranking[worst].importance, fit.auc, _partner(worst, ranking))
+        )
+    return removals
+
+
+def _worst(adversary: Adversary, ranking: dict[Column, Importance]) -> Column:
+    """The most important column. Among rivals, the one that also moved alone, or else lost more
+    of its relations."""
+    top = next(iter(ranking.values()))
+    floor = top.importance - max(RIVAL_SHARE * top.importance, RIVAL_ERRORS * top.error)
+    rivals = [column for column, found in ranking.items() if found.importance >= floor]
+    if len(rivals) == 1:
+        return rivals[0]
+    relations = adversary.relation_changes(list(ranking))
+    return max(rivals, key=lambda column: (_own_distance(adversary, column), relations[column]))
+
+
+def _partner(worst: Column, ranking: dict[Column, Importance]) -> Column | None:
+    others = (c for c, found in ranking.items() if found.importance > PARTNER_ERRORS * found.error)
+    return next((column for column in others if column is not worst), None)
+
+
+def _own_distance(adversary: Adversary, column: Column) -> float:
+    """The largest Kolmogorov-Smirnov distance in the column's features; 0 if chance explains it."""
+    sample = adversary.sample
+    distance = max(
+        ks_distance(bin_counts(feature.bins({column: column.codes}), sample.is_test))
+        for feature in adversary.encoding.binned[column]
+    )
+    by_chance = DISTANCE_LIMIT * np.sqrt(sum(1 / rows for rows in sample.effective_rows))
+    return distance if distance > by_chance else 0.0

@@ -1,0 +1,1 @@
+"""Which rows and columns are compared, and which rows are not independent."""

@@ -1,0 +1,158 @@
+"""From two sampled tables to the columns that are compared, and the part that each other plays."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+
+from advval_dagster.engine.columns.calendar import calendar_functions, time_problems
+from advval_dagster.engine.columns.column import Column
+from advval_dagster.engine.columns.identifiers import is_identifier
+from advval_dagster.engine.columns.reading import read_column
+from advval_dagster.engine.sample.duplicates import (
+    duplicate_clusters,
+    entity_clusters,
+    row_patterns,
+)
+from advval_dagster.engine.sample.sample import Sample, one_row_each
+from advval_dagster.engine.sample.selection import (
+    NO_COLUMN_LEFT,
+    find_problems,
+    set_aside_by_request,
+    too_few_clusters,
+)
+from advval_dagster.errors import InputError
+from advval_dagster.result import Waiver
+from advval_dagster.settings import MIN_ROWS, Settings
+from advval_dagster.tables.sampled import SampledTable
+
+
+@dataclass(frozen=True)
+class Splits:
+    """Both splits, read and sorted out. Every column has the rows of `sample`.
+
+    Attributes:
+        train, test: The tables, with each sampled row's position.
+        sample: The columns that are compared.
+        patterns: Equal for rows that are equal in those columns.
+        columns: Every column that was read, by name.
+        set_aside: The reason for each column that is not compared.
+        identifiers: Those set aside as IDs.
+        waived: Those set aside by `accept`.
+        target, group, time: The columns that the settings name. A side that lacks the target
+            has it missing in every row.
+    """
+
+    train: SampledTable
+    test: SampledTable
+    sample: Sample
+    patterns: np.ndarray
+    columns: Mapping[str, Column]
+    set_aside: Mapping[str, str]
+    identifiers: tuple[Column, ...]
+    waived: tuple[Column, ...]
+    waivers: tuple[Waiver, ...]
+    target: Column | None
+    group: Column | None
+    time: Column | None
+
+
+def read_splits(train: SampledTable, test: SampledTable, settings: Settings) -> Splits:
+    """Raises one `InputError` that lists every problem."""
+    is_test = np.repeat([False, True], [len(train.positions), len(test.positions)])
+    requested = set_aside_by_request(train, test, settings)
+    columns, unreadable = _read_columns(train, test, requested, settings)
+    target, group, time = (
+        None if name is None else columns.get(name)
+        for name in (settings.target, settings.group, settings.time_column)
+    )
+    problems = [*find_problems(train, test, settings, requested), *unreadable]
+    features = [column for name, column in columns.items() if name not in requested]
+    if not features or min(train.rows, test.rows) < MIN_ROWS:
+        raise InputError(*problems, *([] if features else [NO_COLUMN_LEFT]))
+
+    patterns = row_patterns(features)
+    optional = [column for column in features if column.name not in settings.keep]
+    identifiers = tuple(_identifiers(optional, patterns, is_test, (train.rows, test.rows)))
+    set_aside = requested | {column.name: "looks like an ID" for column in identifiers}
+    if time is not None and (untimed := time_problems(time, is_test)):
+        problems += untimed
+    elif time is not None:
+        rest = [column for column in optional if column not in identifiers]
+        for column in calendar_functions(rest, time, is_test):
+            set_aside[column.name] = f"a calendar function of {time.name}"
+
+    today = datetime.now(UTC).date()
+    waivers = tuple(
+        Waiver(column=name, until=until, expired=today > until)
+        for name, until in settings.accept.items()
+    )
+    accepted = {
+        waiver.column: f"accepted until {waiver.until}"
+        for waiver in waivers
+        if not waiver.expired and waiver.column not in set_aside
+    }
+    set_aside |= accepted
+    compared = [column for column in features if column.name not in set_aside]
+    if not any(column.levels > 1 for column in compared):
+        problems.append(NO_COLUMN_LEFT)
+    if problems:
+        raise InputError(*problems)
+
+    patterns = patterns if len(compared) == len(features) else row_patterns(compared)
+    if group is None:
+        sample = Sample(
+            compared, is_test, duplicate_clusters(compared, patterns, is_test, identifiers)
+        )
+    else:
+        sample = Sample(compared, is_test, entity_clusters(group))
+    if problems := too_few_clusters(sample, settings.group):
+        raise InputError(*problems)
+    waived = tuple(column for column in features if column.name in accepted)
+    return Splits(
+        train,
+        test,
+        sample,
+        patterns,
+        columns,
+        set_aside,
+        identifiers,
+        waived,
+        waivers,
+        target,
+        group,
+        time,
+    )
+
+
+def _read_columns(
+    train: SampledTable, test: SampledTable, set_aside: Mapping[str, str], settings: Settings
+) -> tuple[dict[str, Column], list[str]]:
+    """The columns that can be read, and the problems with the others."""
+    wanted = set(train.columns) - set(set_aside) | {settings.group, settings.time_column}
+    names = train.columns.keys() & test.columns.keys() & wanted
+    names |= {name for name in (*train.columns, *test.columns) if name == settings.target}
+    columns = {}
+    problems: list[str] = []
+    for name in sorted(names):  # so that the order of a table's columns cannot change the result
+        try:
+            columns[name] = read_column(name, *(_series(side, name) for side in (train, test)))
+        except InputError as error:
+            problems += error.problems
+    return columns, problems
+
+
+def _series(table: SampledTable, name: str) -> pd.Series:
+    if name in table.columns:
+        return table.columns[name]
+    return pd.Series(None, range(len(table.positions)), object)
+
+
+def _identifiers(
+    columns: list[Column], patterns: np.ndarray, is_test: np.ndarray, rows: tuple[int, int]
+) -> Iterator[Column]:
+    sides = ~is_test, is_test
+    records = tuple(np.flatnonzero(side)[one_row_each(patterns[side])] for side in sides)
+    return (column for column in columns if is_identifier(column, records, rows))

@@ -1,0 +1,1 @@
+"""Statistics on plain arrays: the AUC and its error, distances, significance."""

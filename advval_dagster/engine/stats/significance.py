@@ -1,0 +1,34 @@
+"""Whether chance explains a difference."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betainc, kolmogi, ndtri
+
+
+def z_limit(false_alarms: float) -> float:
+    """The standard errors that chance exceeds, in one direction, this rarely."""
+    return float(-ndtri(false_alarms))
+
+
+def ks_limit(false_alarms: float) -> float:
+    """The Kolmogorov-Smirnov distance that chance exceeds this rarely, in units of
+    sqrt(1/n + 1/m)."""
+    return float(kolmogi(false_alarms))
+
+
+def chi_square_z(statistic: ArrayLike, freedom: ArrayLike) -> np.ndarray:
+    """A chi-square statistic in standard errors (Wilson and Hilferty, 1931).
+
+    Unlike a p-value, which reaches 0, it still ranks strong evidence.
+    """
+    freedom = np.maximum(freedom, 1)
+    spread = 2 / (9 * freedom)
+    return (np.cbrt(statistic / freedom) - 1 + spread) / np.sqrt(spread)
+
+
+def excess_p_value(own: ArrayLike, other: ArrayLike, own_share: float) -> np.ndarray:
+    """That a side with `own_share` of all rows gets at least `own` of some `own + other` of them.
+
+    Exact, since the counts are often small. They need not be whole.
+    """
+    return betainc(np.maximum(own, 1e-9), np.add(other, 1), own_share)
