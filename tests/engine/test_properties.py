@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -49,18 +50,28 @@ def splits(draw):
     return [pd.DataFrame(side) for side in sides]
 
 
+def test_any_frames_give_a_result_or_an_input_error():
+    verdicts = Counter()
+    judge_any_frames(verdicts)
+    assert min(verdicts["pass"], verdicts["fail"]) >= 10
+
+
 @settings(max_examples=150)
 @given(
-    splits(),
-    st.sampled_from([None, "target", "group", "time_column"]),
-    st.sampled_from([60, 10_000]),
+    frames=splits(),
+    role=st.sampled_from([None, None, "target", "group", "time_column"]),
+    max_rows=st.sampled_from([60, 10_000]),
 )
-def test_any_frames_give_a_result_or_an_input_error(frames, role, max_rows):
+def judge_any_frames(verdicts, frames, role, max_rows):
+    if len(frames[0].columns) % 2:  # a few distinct values alone are mostly too few to judge
+        rng = np.random.default_rng(0)
+        frames = [frame.assign(measured=rng.normal(size=len(frame))) for frame in frames]
     before = [frame.copy() for frame in frames]
     options = {"max_rows": max_rows} | ({role: frames[0].columns.tolist()[0]} if role else {})
     try:
         result = validate(*frames, **options)
         assert Result.from_dict(json.loads(json.dumps(result.to_dict(), allow_nan=False))) == result
+        verdicts[result.verdict] += 1
         assert bool(result.culprits) == (result.verdict != "pass")
         assert result.auc_interval[0] <= result.auc <= result.auc_interval[1]
         assert np.isfinite(reweight(*frames, **options).weights).all()
