@@ -6,11 +6,11 @@ import tracemalloc
 from functools import partial
 
 import numpy as np
-from advval_dagster.engine.overlap import shared_rows
 from common import gaussian, seconds, shift_for, show
 
 from advval_dagster import Settings, reweight, validate
-from advval_dagster.engine.sample import draw_sample
+from advval_dagster.engine.sample.matching import occur_in_train
+from advval_dagster.engine.sample.splits import read_splits
 from advval_dagster.tables.sampling import sample_splits
 
 
@@ -23,8 +23,9 @@ def pair(rows, width):
 
 def by_rows(rows):
     splits = pair(rows, 20)
-    train, test = sample_splits(*splits, Settings())
-    search = partial(shared_rows, train, draw_sample(train, test, Settings())[0])
+    read = read_splits(*sample_splits(*splits, Settings()), Settings())
+    asked = np.flatnonzero(read.sample.is_test)
+    search = partial(occur_in_train, read, read.sample.columns, read.patterns, asked)
     whole, linear = seconds(partial(validate, *splits), 7), seconds(search, 7)
     return f"{rows:,}", f"{whole:.3f}", f"{whole - linear:.3f}"
 
