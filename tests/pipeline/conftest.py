@@ -1,8 +1,12 @@
+import logging
+
 import dagster as dg
 import pytest
 from helpers import customers, in_cents
+from storages import instance_on
 
 DAYS = dg.DailyPartitionsDefinition("2024-01-01", end_date="2024-01-06")
+RANGE_TAGS = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 
 
 class Project:
@@ -41,14 +45,20 @@ class Project:
         )
         dg.Definitions.validate_loadable(self.defs)
 
-    def run(self, *keys, checks=True, **options):
+    def job(self, *keys, checks=True):
         selection = (
             dg.AssetSelection.assets(*keys)
             if keys
             else dg.AssetSelection.all() - dg.AssetSelection.assets("serving")
         )
         job = dg.define_asset_job("chosen", selection if checks else selection.without_checks())
-        job = dg.Definitions.merge(self.defs, dg.Definitions(jobs=[job])).resolve_job_def("chosen")
+        return dg.Definitions.merge(self.defs, dg.Definitions(jobs=[job])).resolve_job_def("chosen")
+
+    def run(self, *keys, checks=True, days=None, **options):
+        """`days` is the first and the last partition of a single-run backfill."""
+        if days:
+            options["tags"] = dict(zip(RANGE_TAGS, days, strict=True))
+        job = self.job(*keys, checks=checks)
         result = job.execute_in_process(instance=self.instance, raise_on_error=False, **options)
         result.made = {
             event.asset_key.to_user_string() for event in result.get_asset_materialization_events()
@@ -57,12 +67,15 @@ class Project:
         result.errors = " ".join(
             str(event.step_failure_data.error) for event in result.get_step_failure_events()
         )
+        result.logged_errors = [
+            entry.user_message
+            for entry in self.instance.all_logs(result.run_id)
+            if entry.level == logging.ERROR and not entry.is_dagster_event
+        ]
         return result
 
 
 @pytest.fixture
-def project(tmp_path):
-    with dg.instance_for_test(
-        temp_dir=str(tmp_path), overrides={"telemetry": {"enabled": False}}
-    ) as instance:
+def project(request, tmp_path):
+    with instance_on(getattr(request, "param", "sqlite"), tmp_path) as instance:
         yield Project(instance)
