@@ -8,9 +8,6 @@ import dagster as dg
 from advval_dagster.errors import InputError
 from advval_dagster.settings import Settings, plain_fields
 
-# What a gate's op receives, once `with_settings` has mapped the run config.
-OP_SCHEMA = {"changes": dg.Permissive()}
-
 
 def settings_at_load(options: Mapping[str, Any]) -> Settings:
     try:
@@ -19,13 +16,10 @@ def settings_at_load(options: Mapping[str, Any]) -> Settings:
         raise dg.DagsterInvalidDefinitionError(str(error)) from None
 
 
-def with_settings(op: dg.OpDefinition, settings: Settings) -> dg.OpDefinition:
-    """The op, which has `OP_SCHEMA`, taking any setting as run config.
-
-    Dagster maps config when it plans a run, so a bad value is refused before any step starts.
-    """
+def config_schema(settings: Settings) -> dict[str, dg.Field]:
+    """Every setting, with its value in `settings` as the default."""
     defaults = settings.model_dump(mode="json")
-    schema = {
+    return {
         name: dg.Field(
             _config_type(plain)
             if Settings.model_fields[name].default is not None
@@ -36,12 +30,11 @@ def with_settings(op: dg.OpDefinition, settings: Settings) -> dg.OpDefinition:
         for name, (plain, description) in plain_fields().items()
     }
 
-    def overridden(config: Mapping[str, Any]) -> dict[str, Any]:
-        changes = {name: value for name, value in config.items() if value != defaults[name]}
-        settings.updated(**changes)
-        return {"changes": changes}
 
-    return op.configured(overridden, name=op.name, config_schema=schema, description=op.description)
+def with_run_config(settings: Settings, config: Mapping[str, Any]) -> Settings:
+    """Called in the step: the Launchpad shows an error in planning as a server's crash."""
+    defaults = settings.model_dump(mode="json")
+    return settings.updated(**{k: value for k, value in config.items() if value != defaults[k]})
 
 
 def _config_type(plain: Any) -> Any:

@@ -141,11 +141,10 @@ def _derived(train: pd.DataFrame, settings: Settings, typed: bool) -> list[Expec
         name for name in train if name not in optional and name in (settings.features or [name])
     ]
     kinds = _kinds(train.loc[:, train.columns.isin(names)]) if typed else {}
-    return [
-        gx.expectations.ExpectTableRowCountToBeBetween(min_value=1),
-        gx.expectations.ExpectTableColumnsToMatchSet(column_set=names, exact_match=False),
-        *([ExpectTableColumnKindsToBe(kinds=kinds)] if kinds else []),
-    ]
+    suite: list[Expectation] = [gx.expectations.ExpectTableRowCountToBeBetween(min_value=1)]
+    if names:  # with none, the comparison says which setting is wrong
+        suite += [gx.expectations.ExpectTableColumnsToMatchSet(column_set=names, exact_match=False)]
+    return [*suite, *([ExpectTableColumnKindsToBe(kinds=kinds)] if kinds else [])]
 
 
 def _kinds(frame: pd.DataFrame) -> dict[str, str]:

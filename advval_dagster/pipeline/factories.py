@@ -1,21 +1,20 @@
 """The definitions that a user adds to their own."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Unpack
 
 import dagster as dg
 import pandas as pd
 
-from advval_dagster.pipeline.config import OP_SCHEMA, settings_at_load, with_settings
-from advval_dagster.pipeline.gate import MAIN_CHECK, Gate
-from advval_dagster.pipeline.metadata import column_frame, for_asset
-from advval_dagster.pipeline.partitions import partition_metadata, with_partition
+from advval_dagster.pipeline.comparison import MAIN_CHECK, Comparison
+from advval_dagster.pipeline.config import config_schema, settings_at_load
+from advval_dagster.pipeline.gate import Gate
+from advval_dagster.pipeline.partitions import partition_metadata
 from advval_dagster.pipeline.schedules import scheduled
 from advval_dagster.pipeline.splits import AssetLike, Split, Splits
-from advval_dagster.report.words import weights_description
-
-WEIGHTS_CHECK = "weights_close_the_gap"
-WEIGHTS_RULE = "After weighting, the AUC is below the threshold and enough rows stay effective."
+from advval_dagster.pipeline.unloadable import explaining_hook
+from advval_dagster.pipeline.weighting import Weighting
+from advval_dagster.settings import Options
 
 
 def build_adversarial_validation(
@@ -39,47 +38,46 @@ def build_adversarial_validation(
     tags: Mapping[str, str] | None = None,
     io_manager_key: str | None = None,
     op_tags: Mapping[str, Any] | None = None,
-    **settings: Any,
+    **settings: Unpack[Options],
 ) -> dg.Definitions:
     """Add the asset `name`, whose check `auc_below_threshold` fails if the splits do not match.
 
     Args:
-        train, test: The splits, as assets or asset keys.
+        train: The training split, as an asset, a spec or a key.
+        test: The test split, likewise.
+        name: The new asset's.
         blocking: False reports failures and stops nothing.
-        blocking_checks: Those of `no_shared_rows`, `no_new_gaps` and `no_target_leak` that should
-            stop the run. The others warn.
+        blocking_checks: The warning checks, such as `no_shared_rows`, that should stop the run.
         expectations: A Great Expectations suite that both splits must meet first, a function
             that gives one, or True to derive a modest one from train.
         lookback: With one partitioned asset as both splits, compare each partition with this
             many before it.
         partitions_def: Needed only where partitioned splits are given by key.
-        cron_schedule: Adds a running schedule, and the job `job_name` over `selection`: by
-            default the gate and what it needs.
-        settings: Fields of `Settings`. The remaining parameters are Dagster's own.
+        cron_schedule: Adds a job and a running schedule.
+        execution_timezone: The schedule's. By default, that of the partitions.
+        job_name: The scheduled job's.
+        selection: The scheduled job's assets. By default, the gate and what it needs.
+        automation_condition, key_prefix, group_name, owners, tags, io_manager_key, op_tags:
+            As in `dagster.asset`.
+        **settings: Fields of `Settings`. Run config can override each.
+
+    Returns:
+        The asset with its checks, and any job and schedule, to merge into your definitions.
+
+    Example:
+        .. code-block:: python
+
+            gate = build_adversarial_validation(train=train_split, test=test_split, target="late")
+            defs = dg.Definitions.merge(dg.Definitions(assets=[train_split, test_split]), gate)
     """
     splits = Splits.of(train, test, partitions_def, lookback)
-    gate = Gate(
-        splits,
-        settings_at_load(settings),
-        _key(key_prefix, name),
-        MAIN_CHECK,
-        blocking,
-        blocking_checks,
-        expectations,
-    )
-
-    def compute(context: dg.OpExecutionContext, **inputs: Any) -> Iterator[Any]:
-        result, metadata, checks = yield from gate.evaluate(context, inputs)
-        frame = with_partition(column_frame(result), splits.partitions_def, context)
-        yield dg.Output(frame, metadata=for_asset(metadata))
-        yield from checks
-
+    chosen = settings_at_load(settings)
+    judge = Comparison(MAIN_CHECK, chosen, blocking, blocking_checks, expectations)
+    gate = Gate(splits, chosen, _key(key_prefix, name), judge, blocking)
     asset = _frame_asset(
         gate,
-        compute,
-        gate.check_specs(),
-        io_manager_key,
-        op_tags,
+        io_manager_key=io_manager_key,
+        op_tags=op_tags,
         description="Whether a classifier can tell the splits apart, with a row for each column.",
         automation_condition=automation_condition,
         group_name=group_name,
@@ -112,26 +110,42 @@ def build_adversarial_check(
     partitions_def: dg.PartitionsDefinition | None = None,
     automation_condition: dg.AutomationCondition | None = None,
     op_tags: Mapping[str, Any] | None = None,
-    **settings: Any,
+    **settings: Unpack[Options],
 ) -> dg.AssetChecksDefinition:
     """Put the gate, as the check `name`, on an existing asset, and so before all that uses it.
 
-    `on` is `train` by default, or `test` where only that is partitioned. The other parameters
-    are those of `build_adversarial_validation`.
+    Args:
+        train: The training split, as an asset, a spec or a key.
+        test: The test split, likewise.
+        on: The asset to check. By default `train`, or `test` where only that is partitioned.
+        name: The check's. Another name than the default prefixes the gate's other checks too.
+        blocking, blocking_checks, expectations, lookback, partitions_def:
+            As in `build_adversarial_validation`.
+        automation_condition, op_tags: As in `dagster.asset_check`.
+        **settings: Fields of `Settings`. Run config can override each.
+
+    Returns:
+        The checks, for `asset_checks` of your definitions.
+
+    Example:
+        .. code-block:: python
+
+            gate = build_adversarial_check(train="train_split", test="test_split", target="late")
+            defs = dg.Definitions(assets=[train_split, test_split, model], asset_checks=[gate])
     """
     splits = Splits.of(train, test, partitions_def, lookback)
     serving = splits.partitions_def is not None and splits.train.partitions_def is None
     host = Split.of(on, "on") if on is not None else splits.test if serving else splits.train
-    for role, split in (("train", splits.train), ("test", splits.test)):
+    for role, split in splits.by_role.items():
         if blocking and host.key in split.parents and host.key != split.key:
             raise dg.DagsterInvalidDefinitionError(
                 f"That is a cycle: {split.key.to_user_string()} would wait for a check on "
                 f"{host.key.to_user_string()} that needs it. Pass on={role}, or use "
                 "build_adversarial_validation."
             )
-    gate = Gate(
-        splits, settings_at_load(settings), host.key, name, blocking, blocking_checks, expectations
-    )
+    chosen = settings_at_load(settings)
+    judge = Comparison(name, chosen, blocking, blocking_checks, expectations)
+    gate = Gate(splits, chosen, host.key, judge, blocking)
     others = [dep for dep in splits.deps if dep.asset_key != host.key]
     specs = gate.check_specs(additional_deps=others, automation_condition=automation_condition)
 
@@ -139,18 +153,19 @@ def build_adversarial_check(
         name="__".join([*host.key.path, name]).replace("-", "_").replace(".", "_"),
         specs=specs,
         ins=splits.ins,
-        config_schema=OP_SCHEMA,
+        config_schema=config_schema(chosen),
         op_tags=op_tags,
     )
-    def checks(context: dg.OpExecutionContext, **inputs: Any) -> Iterator[dg.AssetCheckResult]:
-        *_, outcomes = yield from gate.evaluate(context, inputs)
-        yield from outcomes
+    def checks(context: dg.OpExecutionContext, **inputs: Any) -> Iterator[Any]:
+        yield from gate.run(context, inputs)
 
-    return dg.AssetChecksDefinition.create(
-        node_def=with_settings(checks.op, gate.settings),
+    # The decorator takes no hooks, and `with_hooks` would give a plain `AssetsDefinition`.
+    return dg.AssetChecksDefinition(
+        node_def=checks.op,
         keys_by_input_name=checks.node_keys_by_input_name,
+        keys_by_output_name={},
         check_specs_by_output_name=checks.check_specs_by_output_name,
-        can_subset=False,
+        hook_defs={explaining_hook(checks.keys_by_input_name)},
     )
 
 
@@ -168,35 +183,40 @@ def build_reweighting(
     tags: Mapping[str, str] | None = None,
     io_manager_key: str | None = None,
     op_tags: Mapping[str, Any] | None = None,
-    **settings: Any,
+    **settings: Unpack[Options],
 ) -> dg.Definitions:
     """Add the asset `name`: `weight` and `test_probability` for each training row, in order.
 
     Its check `weights_close_the_gap` fails if the weighted splits still differ, or too few rows
-    stay effective. The parameters are those of `build_adversarial_validation`.
+    stay effective.
+
+    Args:
+        train: The training split, as an asset, a spec or a key.
+        test: The test split, likewise.
+        name: The new asset's.
+        blocking, partitions_def: As in `build_adversarial_validation`.
+        automation_condition, key_prefix, group_name, owners, tags, io_manager_key, op_tags:
+            As in `dagster.asset`.
+        **settings: Fields of `Settings`. Run config can override each.
+
+    Returns:
+        The asset with its check, to merge into your definitions.
+
+    Example:
+        .. code-block:: python
+
+            weights = build_reweighting(train="train_split", test="test_split", target="late")
+
+            @dg.asset
+            def model(train_split: pd.DataFrame, training_weights: pd.DataFrame):
+                return fit(train_split, sample_weight=training_weights["weight"])
     """
     splits = Splits.of(train, test, partitions_def, None)
-    gate = Gate(splits, settings_at_load(settings), _key(key_prefix, name), WEIGHTS_CHECK, blocking)
-
-    def compute(context: dg.OpExecutionContext, **inputs: Any) -> Iterator[Any]:
-        from advval_dagster.api import reweight
-
-        fit, record = yield from gate.attempt(context, inputs, reweight)
-        figures = {
-            "auc_before": fit.result.auc,
-            "auc_after": fit.auc_after,
-            "effective_rows": fit.effective_rows,
-        }
-        frame = fit.weights.to_frame().assign(test_probability=fit.test_probability.to_numpy())
-        yield dg.Output(with_partition(frame, splits.partitions_def, context), metadata=figures)
-        yield gate.outcome(WEIGHTS_CHECK, fit.verdict, weights_description(fit), record, figures)
-
+    gate = Gate(splits, settings_at_load(settings), _key(key_prefix, name), Weighting(), blocking)
     asset = _frame_asset(
         gate,
-        compute,
-        [gate.spec(WEIGHTS_CHECK, WEIGHTS_RULE, True)],
-        io_manager_key,
-        op_tags,
+        io_manager_key=io_manager_key,
+        op_tags=op_tags,
         description="Weights that make the training rows resemble the test rows.",
         automation_condition=automation_condition,
         group_name=group_name,
@@ -210,32 +230,21 @@ def _key(prefix: str | Sequence[str] | None, name: str) -> dg.AssetKey:
     return dg.AssetKey(name).with_prefix(prefix or [])
 
 
-def _frame_asset(
-    gate: Gate,
-    compute: Callable[..., Iterator[Any]],
-    check_specs: list[dg.AssetCheckSpec],
-    io_manager_key: str | None,
-    op_tags: Mapping[str, Any] | None,
-    **attributes: Any,
-) -> dg.AssetsDefinition:
+def _frame_asset(gate: Gate, **attributes: Any) -> dg.AssetsDefinition:
     splits = gate.splits
-    plain: Any = dg.asset(
+
+    @dg.asset(
         key=gate.asset,
         ins=splits.ins,
-        config_schema=OP_SCHEMA,
+        config_schema=config_schema(gate.settings),
         deps=None if splits.ins else splits.deps,
         dagster_type=pd.DataFrame,
         partitions_def=splits.partitions_def,
         metadata=partition_metadata(splits.partitions_def),
-        check_specs=check_specs,
-        io_manager_key=io_manager_key,
-        op_tags=op_tags,
+        check_specs=gate.check_specs(),
         **attributes,
-    )(compute)
-    return dg.AssetsDefinition(
-        node_def=with_settings(plain.op, gate.settings),
-        specs=list(plain.specs),
-        keys_by_input_name=plain.node_keys_by_input_name,
-        keys_by_output_name=plain.node_keys_by_output_name,
-        check_specs_by_output_name=plain.check_specs_by_output_name,
     )
+    def asset(context: dg.OpExecutionContext, **inputs: Any) -> Iterator[Any]:
+        yield from gate.run(context, inputs)
+
+    return asset.with_hooks({explaining_hook(asset.keys_by_input_name)})

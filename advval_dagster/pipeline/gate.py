@@ -1,27 +1,50 @@
-"""A gate's checks: what they are, and what they report when its step runs."""
+"""A gate's step: judge each partition by itself, report every check, and end on the diagnosis."""
 
 import time
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import dagster as dg
+import pandas as pd
 
 from advval_dagster.errors import InputError, ReadError
+from advval_dagster.pipeline import sizes
+from advval_dagster.pipeline.config import with_run_config
 from advval_dagster.pipeline.evaluation import MARK, Reading, Record
-from advval_dagster.pipeline.markdown import as_markdown
-from advval_dagster.pipeline.metadata import result_metadata, table
+from advval_dagster.pipeline.findings import Finding, Judge, Value
+from advval_dagster.pipeline.partitions import with_partition
 from advval_dagster.pipeline.splits import Splits
-from advval_dagster.report import side_checks, words
-from advval_dagster.result import Result, Verdict
+from advval_dagster.pipeline.texts import as_markdown, for_step
+from advval_dagster.pipeline.unexported import checked_materialization
+from advval_dagster.pipeline.versions import version_at
+from advval_dagster.result.wording import quoted
 from advval_dagster.settings import Settings
 
-Answer = TypeVar("Answer")
+STARTS = {dg.DagsterEventType.STEP_START, dg.DagsterEventType.STEP_RESTARTED}
 
-MAIN_CHECK = "auc_below_threshold"
-CONTRACT_RULE = "The split meets a Great Expectations suite."
-MAIN_RULE = "A classifier cannot tell train rows from test rows better than the threshold allows."
+
+@dataclass(frozen=True)
+class Judgement:
+    """Of one partition, or of the whole asset. `error` is what kept the gate from a verdict."""
+
+    partition: str | None
+    record: Record
+    findings: Sequence[Finding]
+    value: Value | None
+    error: Exception | None
+
+    @property
+    def text(self) -> str:
+        """What did not pass, the worst first; or else what the first check says."""
+        unmet = [one for worst in ("fail", "warn") for one in self.findings if one.verdict == worst]
+        text = ""
+        for finding in unmet or self.findings[:1]:
+            if finding.text not in text:  # a broken contract is quoted as a reason
+                text += f"{finding.text}\n"
+        where = "" if self.partition is None else f"Partition {self.partition}: "
+        return where + text.rstrip()
 
 
 @dataclass(frozen=True)
@@ -29,164 +52,173 @@ class Gate:
     splits: Splits
     settings: Settings
     asset: dg.AssetKey  # the one that the checks are on
-    check_name: str
+    judge: Judge
     blocking: bool
-    blocking_checks: Sequence[str] = ()
-    expectations: Any = None
-
-    def __post_init__(self) -> None:
-        if unknown := set(self.blocking_checks) - set(self.side_rules):
-            raise dg.DagsterInvalidDefinitionError(
-                f"blocking_checks= has {sorted(unknown)}. Choose among {list(self.side_rules)}; "
-                f"{side_checks.TARGET_LEAK} needs target=."
-            )
 
     @property
-    def side_rules(self) -> dict[str, str]:
-        rules = dict(side_checks.RULES)
-        if self.settings.target is None:
-            del rules[side_checks.TARGET_LEAK]
-        return rules
+    def name(self) -> str:
+        return self.judge.rules[0].name
+
+    @property
+    def _blocking_rules(self) -> list[str]:
+        return [rule.name for rule in self.judge.rules if rule.blocks]
 
     def check_specs(self, **common: Any) -> list[dg.AssetCheckSpec]:
-        side_specs = [
-            self.spec(self.side_name(name), rule, name in self.blocking_checks, **common)
-            for name, rule in self.side_rules.items()
-        ]
-        contract_specs = [
-            self.spec(name, CONTRACT_RULE, True, **common) for name in self._contract_names
-        ]
-        return [self.spec(self.check_name, MAIN_RULE, True, **common), *contract_specs, *side_specs]
-
-    def spec(self, name: str, rule: str, blocks: bool, **common: Any) -> dg.AssetCheckSpec:
         with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
-            return dg.AssetCheckSpec(
-                name,
-                asset=self.asset,
-                description=rule,
-                blocking=blocks and self.blocking,
-                metadata={MARK: self.check_name},
-                partitions_def=self.splits.partitions_def,
-                **common,
-            )
-
-    def side_name(self, name: str) -> str:
-        """Several gates may stand on one asset."""
-        return name if self.check_name == MAIN_CHECK else f"{self.check_name}_{name}"
-
-    def evaluate(
-        self, context: dg.OpExecutionContext, inputs: dict[str, Any]
-    ) -> Generator[
-        dg.AssetCheckResult, None, tuple[Result, dict[str, Any], list[dg.AssetCheckResult]]
-    ]:
-        """The result, its metadata and the checks. Yields only if there is no result."""
-        from advval_dagster.api import validate  # XGBoost is too slow to import at load
-
-        contract: list[dg.AssetCheckResult] = []
-
-        def judged(train: Any, test: Any, settings: Settings) -> Result:
-            contract.extend(self._contract_outcomes(train, test, settings))
-            broken = [
-                check for check in contract if not check.passed and check.severity.name == "ERROR"
+            return [
+                dg.AssetCheckSpec(
+                    rule.name,
+                    asset=self.asset,
+                    description=rule.description,
+                    blocking=rule.blocks and self.blocking,
+                    metadata={MARK: self.name},
+                    partitions_def=self.splits.partitions_def,
+                    **common,
+                )
+                for rule in self.judge.rules
             ]
-            if broken and self.blocking:
-                raise InputError(*(Record.of(check).text for check in broken))
-            return validate(train, test, settings)
 
-        try:
-            result, record = yield from self.attempt(context, inputs, judged)
-        except Exception:
-            yield from contract
-            raise
-        metadata = result_metadata(result)
-        record.columns = [culprit.column for culprit in result.culprits]
-        record.also_blocking = [self.side_name(name) for name in self.blocking_checks]
-        main = self.outcome(
-            self.check_name, result.verdict, words.description(result), record, metadata
-        )
-        context.log.log("INFO" if result.verdict == "pass" else "WARNING", words.summary(result))
-        return result, metadata, [main, *contract, *self._side_outcomes(result)]
+    def run(self, context: dg.OpExecutionContext, inputs: dict[str, Any]) -> Iterator[Any]:
+        started = _step_start(context)
+        judgements = [
+            self._judged(context, inputs, partition, started)
+            for partition in self.splits.partitions(context)
+        ]
+        # The value goes first, so that no check passes if it cannot be stored.
+        if context.assets_def.keys and any(one.value for one in judgements):
+            yield self._output(context, judgements)
+        if judgements[0].partition is None or context.has_partition_key:
+            yield from self._checks(context, judgements[0])
+        else:
+            yield from self._range_checks(context, judgements)
+        self._conclude(context, judgements)
 
-    def attempt(
-        self, context: dg.OpExecutionContext, inputs: dict[str, Any], work: Callable[..., Answer]
-    ) -> Generator[dg.AssetCheckResult, None, tuple[Answer, Record]]:
-        """What `work` makes of the splits. If it raises, the check fails before the step does,
-        so that no earlier pass stands as the latest word."""
-        read = self.splits.read(context).items()
-        record = Record(
-            started=time.time(),
-            read=[Reading(asset=list(key.path), partitions=keys) for key, keys in read],
-        )
-        try:
-            settings = self.settings.updated(**context.op_config["changes"])
-            return work(*self.splits.load(context, inputs), settings), record
-        except Exception as error:
-            # Only our own messages are known to hold no user data.
-            ours = isinstance(error, InputError)
-            reason = str(error) if ours else f"{type(error).__name__}; see the run's log."
-            record.evaluated = False
-            yield self.outcome(self.check_name, "fail", f"Could not evaluate: {reason}", record)
-            if ours:
-                raise dg.Failure(reason, allow_retries=isinstance(error, ReadError)) from None
-            raise
-
-    def outcome(
+    def _judged(
         self,
-        name: str,
-        verdict: Verdict,
-        text: str,
-        record: Record,
-        metadata: dict[str, Any] | None = None,
-    ) -> dg.AssetCheckResult:
-        return dg.AssetCheckResult(
-            asset_key=self.asset,
-            check_name=name,
-            passed=verdict == "pass",
-            severity=dg.AssetCheckSeverity("WARN" if verdict == "warn" else "ERROR"),
-            description=as_markdown(text),
-            metadata={
-                **(metadata or {}),
-                MARK: dg.MetadataValue.json(record.model_dump() | {"text": text}),
-            },
-        )
+        context: dg.OpExecutionContext,
+        inputs: dict[str, Any],
+        partition: str | None,
+        started: float,
+    ) -> Judgement:
+        """An error fails the check before it fails the step, so that no earlier pass stands."""
+        record = Record(started=started)
+        found: list[Finding | Value] = []
+        error = None
+        try:
+            for key, keys in self.splits.read(context, partition).items():
+                reading = Reading(asset=list(key.path), partitions=sizes.storable_keys(keys))
+                record.read.append(reading)
+                record.versions.append(
+                    version_at(context.instance, reading, started, context.run_id)
+                )
+            settings = with_run_config(self.settings, context.op_config)
+            for item in self.judge(*self.splits.load(context, inputs, partition), settings):
+                found.append(item)
+        except Exception as raised:
+            error = raised.with_traceback(None) if isinstance(raised, InputError) else raised
+            # Only our own messages are known to hold no user data.
+            reason = (
+                error
+                if isinstance(error, InputError)
+                else f"{type(error).__name__}; see the run's log."
+            )
+            found = [one for one in found if isinstance(one, Finding)]
+            found.append(
+                Finding(self.name, "fail", f"Could not evaluate: {reason}", evaluated=False)
+            )
+        by_name = {one.name: one for one in found if isinstance(one, Finding)}
+        findings = [by_name[rule.name] for rule in self.judge.rules if rule.name in by_name]
+        value = next((one for one in found if isinstance(one, Value)), None)
+        return Judgement(partition, record, findings, value, error)
 
-    @property
-    def _contract_names(self) -> list[str]:
-        sides = () if self.expectations in (None, False) else ("train", "test")
-        return [self.side_name(f"{side}_meets_expectations") for side in sides]
+    def _output(self, context: dg.OpExecutionContext, judgements: list[Judgement]) -> dg.Output:
+        frames = []
+        for one in judgements:
+            if one.value:
+                frames.append(
+                    with_partition(one.value.frame, self.splits.partitions_def, one.partition)
+                )
+                dg.AssetExecutionContext.get().add_asset_metadata(
+                    sizes.for_asset(one.value.metadata), self.asset, one.partition
+                )
+        return dg.Output(frames[0] if len(frames) == 1 else pd.concat(frames))
 
-    def _contract_outcomes(
-        self, train: Any, test: Any, settings: Settings
+    def _checks(
+        self, context: dg.OpExecutionContext, judgement: Judgement
     ) -> Iterator[dg.AssetCheckResult]:
-        if not self._contract_names:
-            return
-        # Great Expectations takes seconds to import.
-        from advval_dagster.pipeline.expectations import check_contract
-
-        for name, found in zip(
-            self._contract_names,
-            check_contract(train, test, self.expectations, settings),
-            strict=True,
-        ):
-            blamed = [
-                one.column or one.expectation for one in found.observations if one.verdict != "pass"
-            ]
-            metadata = {"expectations": table(map(vars, found.observations))}
-            yield self.outcome(
-                name, found.verdict, found.description, Record(columns=blamed[:20]), metadata
+        for finding in judgement.findings:
+            text = sizes.storable_text(for_step(context, finding.text))
+            own = {
+                "text": text,
+                "columns": sizes.storable_names(finding.columns),
+                "evaluated": finding.evaluated,
+                "also_blocking": [name for name in self._blocking_rules if name != finding.name],
+            }
+            record = dg.MetadataValue.json(judgement.record.model_dump() | own)
+            description = as_markdown(text)
+            yield dg.AssetCheckResult(
+                asset_key=self.asset,
+                check_name=finding.name,
+                passed=finding.verdict == "pass",
+                severity=dg.AssetCheckSeverity("WARN" if finding.verdict == "warn" else "ERROR"),
+                description=description,
+                metadata=sizes.for_check(finding.metadata, description, record) | {MARK: record},
             )
 
-    def _side_outcomes(self, result: Result) -> Iterator[dg.AssetCheckResult]:
-        # The Launchpad may have unset the target; its check must still answer.
-        found = {
-            check.name: check
-            for check in (*side_checks.side_checks(result), side_checks.target_leak(result))
-        }
-        for name in self.side_rules:
-            check = found[name]
-            failure: Verdict = "fail" if name in self.blocking_checks else "warn"
-            verdict = "pass" if check.passed else failure
-            record, metadata = Record(columns=list(check.columns[:20])), {}
-            if name == side_checks.SHARED_ROWS:
-                metadata = result.shared_rows.model_dump(include={"share", "expected"})
-            yield self.outcome(self.side_name(name), verdict, check.description, record, metadata)
+    def _range_checks(
+        self, context: dg.OpExecutionContext, judgements: list[Judgement]
+    ) -> Iterator[dg.AssetCheckEvaluation | dg.Output]:
+        """Dagster takes one result for each check of a step, and files it under no partition."""
+        for judgement in judgements:
+            assert judgement.partition is not None
+            only = dg.AssetRecordsFilter(self.asset, [judgement.partition])
+            stored = context.instance.fetch_materializations(only, limit=1).records
+            target = checked_materialization(stored[0]) if stored else None
+            for check in self._checks(context, judgement):
+                assert check.check_name is not None
+                yield dg.AssetCheckEvaluation(
+                    asset_key=self.asset,
+                    check_name=check.check_name,
+                    passed=check.passed,
+                    metadata=check.metadata,
+                    target_materialization_data=target,
+                    severity=check.severity,
+                    description=check.description,
+                    blocking=self.blocking and check.check_name in self._blocking_rules,
+                    partition=judgement.partition,
+                )
+        for output_name in context.assets_def.check_specs_by_output_name:
+            yield dg.Output(None, output_name)
+
+    def _conclude(self, context: dg.OpExecutionContext, judgements: list[Judgement]) -> None:
+        """Log what was found. A step that must fail does so on the diagnosis itself."""
+        stopping = []
+        for judgement in judgements:
+            unmet = {one.name: one.verdict for one in judgement.findings if one.verdict != "pass"}
+            blocked = self.blocking and "fail" in map(unmet.get, self._blocking_rules)
+            if blocked or judgement.error:
+                stopping.append(judgement)
+            else:
+                context.log.log("WARNING" if unmet else "INFO", for_step(context, judgement.text))
+        if not stopping:
+            return
+        diagnosis = for_step(context, stopping[0].text)
+        if others := [str(one.partition) for one in stopping[1:]]:
+            diagnosis += (
+                f"\nThese partitions failed too, as their checks explain: {quoted(others)}."
+            )
+        context.log.error(diagnosis)
+        errors = [one.error for one in stopping if one.error]
+        for error in errors:
+            if not isinstance(error, InputError):
+                raise error
+        may_pass = len(errors) == len(stopping) and all(isinstance(e, ReadError) for e in errors)
+        raise dg.Failure(diagnosis, allow_retries=may_pass)
+
+
+def _step_start(context: dg.OpExecutionContext) -> float:
+    """Dagster loads a step's inputs before it calls the step's code."""
+    starts = context.instance.get_records_for_run(context.run_id, of_type=STARTS).records
+    step = str(context.op_handle)
+    own = [start.timestamp for start in starts if start.event_log_entry.step_key == step]
+    return max(own, default=time.time())

@@ -1,16 +1,24 @@
 """A blocking check stops only its own run. The guard stops every other way round."""
 
-from types import SimpleNamespace
-from typing import Any, NoReturn, cast
+from typing import NoReturn
 
 import dagster as dg
 
-from advval_dagster.pipeline.evaluation import Reading, Record
-from advval_dagster.pipeline.gate import MAIN_CHECK
+from advval_dagster.pipeline.attempts import latest_attempt
+from advval_dagster.pipeline.comparison import MAIN_CHECK
+from advval_dagster.pipeline.evaluation import Record, is_failure
 from advval_dagster.pipeline.splits import AssetLike, Split
+from advval_dagster.pipeline.versions import has_changed, version_at
 
-# Runs that were queued or stopped early leave records with no evaluation in them.
-RECORDS_READ = 25
+# A step that is ahead of its gate waits about an hour at most: 1, 2, 4 ... 30, 30 seconds.
+MAX_WAITS = 120
+LONGEST_WAIT_SECONDS = 30
+NEVER_RUN = "it has never run. Run it first."
+NO_VERDICT = {
+    "died": "its latest attempt, in run {}, ended without a verdict. Run it again.",
+    "due": "it has not run yet in this run. Make this asset depend on a blocking gate.",
+    "planned": "it has no verdict, for its run {} has not reached it. Run it first.",
+}
 
 
 def require_matching_splits(
@@ -20,78 +28,96 @@ def require_matching_splits(
 ) -> None:
     """Fail the calling step unless the gate passed or warned, and no split has changed since.
 
-    `gate` is the asset that the check is on: the gate's own, or `on=` of a check-only gate.
-    A partitioned gate is looked up for each partition that the calling step depends on.
+    A partitioned gate is looked up for each partition that the calling step depends on. If the
+    gate is still to run in the same run, the step is put back in the queue until it has.
+
+    Args:
+        context: The calling asset's.
+        gate: The asset that the check is on: the gate's own, or `on=` of a check-only gate.
+        check: The check's name. Every other blocking check of its gate is heeded too.
+
+    Returns:
+        Nothing, if the step may go on.
+
+    Raises:
+        dagster.Failure: With the reason, if it may not.
+
+    Example:
+        .. code-block:: python
+
+            @dg.asset(deps=["adversarial_check"])
+            def model(context: dg.AssetExecutionContext, train_split: pd.DataFrame):
+                require_matching_splits(context)
+                return fit(train_split)
     """
-    key = Split.of(gate, "gate").key
-    graph = context.job_def.asset_layer.asset_graph
-    partitions: list[str | None] = [None]
-    if graph.has(key) and graph.get(key).partitions_def is not None:
-        partitions = list(_needed_partitions(context, key))
-    elif not graph.has(key) and _is_partitioned(context):
-        # An indirect dependency: only its history says whether the gate is partitioned.
-        whole = _latest(context.instance, dg.AssetCheckKey(key, check), None)
-        partitions = [None] if whole else list(context.partition_keys)
+    key = dg.AssetCheckKey(Split.of(gate, "gate").key, check)
+    partitions = _needed_partitions(context, key)
+    if not partitions:
+        _refuse(key, None, "it has never run, for it has no partition that this step could use.")
     for partition in partitions:
-        _require(context.instance, dg.AssetCheckKey(key, check), partition)
+        _require(context, key, partition)
 
 
-def _is_partitioned(context: dg.AssetExecutionContext) -> bool:
-    return context.has_partition_key or context.has_partition_key_range
-
-
-def _needed_partitions(context: dg.AssetExecutionContext, key: dg.AssetKey) -> list[str]:
+def _needed_partitions(
+    context: dg.AssetExecutionContext, check: dg.AssetCheckKey
+) -> list[str | None]:
+    graph, key = context.job_def.asset_layer.asset_graph, check.asset_key
+    is_partitioned = context.has_partition_key or context.has_partition_key_range
+    if not graph.has(key):
+        # An indirect dependency: only its history says whether the gate is partitioned.
+        if is_partitioned and not latest_attempt(context.instance, check, None, context.run.run_id):
+            return list(context.partition_keys)
+        return [None]
+    if graph.get(key).partitions_def is None:
+        return [None]
     inputs = context.assets_def.node_keys_by_input_name
     if name := next((name for name, source in inputs.items() if source == key), None):
         return list(context.asset_partition_keys_for_input(name))
-    if not _is_partitioned(context):
-        raise dg.Failure(
-            f"{key.to_user_string()} is partitioned. Add it to this asset's deps.",
-            allow_retries=False,
-        )
+    if not is_partitioned:
+        _refuse(check, None, f"{key.to_user_string()} is partitioned. Add it to this asset's deps.")
     return list(context.partition_keys)
 
 
-def _require(instance: dg.DagsterInstance, check: dg.AssetCheckKey, partition: str | None) -> None:
-    def refuse(reason: str) -> NoReturn:
-        where = "" if partition is None else f" for partition {partition}"
-        raise dg.Failure(
-            f"Stopped by {check.to_user_string()}{where}: {reason}", allow_retries=False
-        )
-
-    evaluation = _latest(instance, check, partition)
-    if evaluation is None:
-        refuse("it has never run. Run it first.")
-    record = Record.of(evaluation)
-    if not evaluation.passed and evaluation.severity == dg.AssetCheckSeverity.ERROR:
-        refuse(record.text)
-    for reading in record.read:
-        if _changed_since(instance, reading, record.started):
-            refuse(f"{'/'.join(reading.asset)} has changed since it ran. Run it again.")
+def _require(
+    context: dg.AssetExecutionContext, check: dg.AssetCheckKey, partition: str | None
+) -> None:
+    record, run_id = _passed(context, check, partition)
     for name in record.also_blocking:
-        _require(instance, dg.AssetCheckKey(check.asset_key, name), partition)
+        _passed(context, dg.AssetCheckKey(check.asset_key, name), partition)
+    instance, started = context.instance, record.started
+    versions = record.versions or [
+        version_at(instance, one, started, run_id) for one in record.read
+    ]
+    for reading, version in zip(record.read, versions, strict=True):
+        if has_changed(instance, reading, version, started):
+            split = "/".join(reading.asset)
+            _refuse(check, partition, f"{split} has changed since it ran. Run it again.")
 
 
-def _latest(
-    instance: dg.DagsterInstance, check: dg.AssetCheckKey, partition: str | None
-) -> dg.AssetCheckEvaluation | None:
-    # Dagster exports no type for the filter; storage reads only its key.
-    only = cast(Any, SimpleNamespace(key=partition))
-    history = instance.event_log_storage.get_asset_check_execution_history(
-        check, RECORDS_READ, partition_filter=only
-    )
-    events = sorted(
-        (record.event for record in history if record.event), key=lambda event: event.timestamp
-    )
-    found = [event.get_dagster_event().event_specific_data for event in events]
-    return next(
-        (data for data in reversed(found) if isinstance(data, dg.AssetCheckEvaluation)), None
-    )
+def _passed(
+    context: dg.AssetExecutionContext, check: dg.AssetCheckKey, partition: str | None
+) -> tuple[Record, str]:
+    """The record and the run of the check's latest attempt, which must have passed or warned."""
+    attempt = latest_attempt(context.instance, check, partition, context.run.run_id)
+    if attempt is None:
+        _refuse(check, partition, NEVER_RUN)
+    if attempt.evaluation is None:
+        refusal = _refusal(check, partition, NO_VERDICT[attempt.state].format(attempt.run_id))
+        if attempt.state == "due":
+            # Sleeping here would keep the gate from a worker, which may be the only one.
+            wait = min(2**context.retry_number, LONGEST_WAIT_SECONDS)
+            raise dg.RetryRequested(MAX_WAITS, wait) from refusal
+        raise refusal
+    record = Record.of(attempt.evaluation)
+    if is_failure(attempt.evaluation):
+        _refuse(check, partition, record.text)
+    return record, attempt.run_id
 
 
-def _changed_since(instance: dg.DagsterInstance, reading: Reading, moment: float) -> bool:
-    since = dg.AssetRecordsFilter(dg.AssetKey(reading.asset), reading.partitions)
-    return any(
-        record.timestamp > moment
-        for record in instance.fetch_materializations(since, limit=1).records
-    )
+def _refuse(check: dg.AssetCheckKey, partition: str | None, reason: str) -> NoReturn:
+    raise _refusal(check, partition, reason)
+
+
+def _refusal(check: dg.AssetCheckKey, partition: str | None, reason: str) -> dg.Failure:
+    where = "" if partition is None else f" for partition {partition}"
+    return dg.Failure(f"Stopped by {check.to_user_string()}{where}: {reason}", allow_retries=False)

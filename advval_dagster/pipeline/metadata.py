@@ -1,23 +1,62 @@
 """A result as Dagster metadata, and as the gate asset's stored value."""
 
-import json
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 import pandas as pd
 
-from advval_dagster.result import Result
+from advval_dagster.pipeline.texts import as_markdown
+from advval_dagster.report import words
+from advval_dagster.report.advice import for_yaml
+from advval_dagster.report.ranking import ranking
+from advval_dagster.result import Result, WeightsSummary
 
-# A run should stay under 300 KB. Dagster stores a check's metadata once, and an asset's twice.
-MAX_CHECK_JSON = 100_000
-MAX_ASSET_JSON = 25_000
+if TYPE_CHECKING:
+    from advval_dagster.report.charts import Chart
+
+# More is not read in a dialog, and the asset's value has it all.
 MAX_TABLE_ROWS = 40
+MAX_CULPRIT_ROWS = 10
 MAX_CELL = 200
+DECIMALS = 4  # one more than in the text, so that a close call shows which side it is on
 
 
 def result_metadata(result: Result) -> dict[str, Any]:
+    low, high = result.auc_interval
+    figures = {
+        "verdict": result.verdict,
+        "auc": result.auc,
+        "auc_interval": f"{low:.3f} to {high:.3f}",
+        "threshold": result.threshold,
+        "p_value": result.p_value,
+    }
+    return rounded(figures) | _evidence(result, with_remedies=True)
+
+
+def weights_metadata(fit: WeightsSummary) -> dict[str, Any]:
+    """The tables, charts and JSON are of the splits before weighting."""
+    figures = {
+        "verdict": fit.verdict,
+        "auc_before": fit.result.auc,
+        "auc_after": fit.auc_after,
+        "effective_rows": float(round(fit.effective_rows)),
+        "remedy": words.weights_remedy(fit),
+    }
+    # A culprit's own remedy would be to reweight.
+    return rounded(figures) | _evidence(fit.result, with_remedies=False)
+
+
+def rounded(figures: Mapping[str, Any]) -> dict[str, Any]:
+    """Dagster shows every digit of a float."""
+    return {
+        name: round(value, DECIMALS) + 0.0 if isinstance(value, float) else value
+        for name, value in figures.items()
+    }
+
+
+def _evidence(result: Result, with_remedies: bool) -> dict[str, Any]:
     from advval_dagster.report import charts  # matplotlib is too slow to import at load
 
     pictures = {
@@ -28,73 +67,45 @@ def result_metadata(result: Result) -> dict[str, Any]:
         pictures["culprit_chart"] = charts.culprit_chart(result.culprits[: charts.TOP_CULPRITS])
     tables = {
         "culprits": [
-            culprit.model_dump(include={"column", "kind", "explanation", "remedy", "auc_without"})
-            for culprit in result.culprits[:10]
+            culprit.model_dump(include={"column", "kind", "explanation"})
+            | ({"remedy": for_yaml(culprit.remedy)} if with_remedies else {})
+            | {"without": words.removed_so_far(place), "auc_without": culprit.auc_without}
+            for place, culprit in enumerate(result.culprits[:MAX_CULPRIT_ROWS], 1)
         ],
-        "importances": [entry.model_dump() for entry in result.importances[:MAX_TABLE_ROWS]],
-        "set_aside": [entry.model_dump() for entry in result.set_aside[:MAX_TABLE_ROWS]],
+        "importances": [
+            {"column": one.column, "importance": one.importance, "error": one.error}
+            | {"measured": "without the culprits above" if one.removed_first else "on all columns"}
+            for one in ranking(result)
+        ],
+        "set_aside": [entry.model_dump() for entry in result.set_aside],
     }
-    low, high = result.auc_interval
     return {
-        "verdict": result.verdict,
-        "auc": result.auc,
-        "auc_interval": f"{low:.3f} to {high:.3f}",
-        "threshold": result.threshold,
-        "p_value": result.p_value,
         **{f"rows_{name}": count for name, count in result.rows if count},
         **{name: table(rows) for name, rows in tables.items() if rows},
-        **{
-            name: dg.MetadataValue.md(f"![{name}]({chart.uri})") for name, chart in pictures.items()
-        },
-        **_stored_result(result),
+        **{name: _picture(name, chart) for name, chart in pictures.items()},
+        "result": dg.MetadataValue.json(result.to_dict()),
     }
 
 
-def for_asset(metadata: dict[str, Any]) -> dict[str, Any]:
-    """A wide table's JSON stays on the check alone."""
-    if len(json.dumps(metadata["result"].value)) <= MAX_ASSET_JSON:
-        return metadata
-    return {name: value for name, value in metadata.items() if not name.startswith("result")}
+def _picture(name: str, chart: "Chart") -> dg.MarkdownMetadataValue:
+    return dg.MetadataValue.md(
+        "\n\n".join([f"![{name}]({chart.uri})", *map(as_markdown, chart.key)])
+    )
 
 
 def table(rows: Iterable[Mapping[str, Any]]) -> dg.TableMetadataValue:
     """Dagster shows a table's cells as plain text."""
     return dg.MetadataValue.table(
         [
-            dg.TableRecord({name: _cell(value) for name, value in row.items()})
+            dg.TableRecord({name: _cell(value) for name, value in rounded(row).items()})
             for row in islice(rows, MAX_TABLE_ROWS)
         ]
     )
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return value if len(value) <= MAX_CELL else f"{value[:MAX_CELL]}…"
-    return round(value, 4) if isinstance(value, float) else value
-
-
-def _stored_result(result: Result) -> dict[str, Any]:
-    """The result as JSON. A wide table's longest lists lose their tails, and it says so."""
-    stored = result.to_dict()
-    lists = {
-        name: len(value)
-        for name, value in stored.items()
-        if isinstance(value, list) and name != "auc_interval"
-    }
-    while len(json.dumps(stored)) > MAX_CHECK_JSON:
-        longest = max(
-            lists, key=lambda name: len(json.dumps(stored[name])) * (len(stored[name]) > 1)
-        )
-        if len(stored[longest]) <= 1:
-            break
-        stored[longest] = stored[longest][: len(stored[longest]) * 3 // 4]
-    cuts = [
-        f"{len(stored[name]):,} of {count:,} {name}"
-        for name, count in lists.items()
-        if len(stored[name]) < count
-    ]
-    note = {"result_shortened": f"The JSON holds the first {' and '.join(cuts)}."} if cuts else {}
-    return {"result": dg.MetadataValue.json(stored), **note}
+    is_long = isinstance(value, str) and len(value) > MAX_CELL
+    return f"{value[:MAX_CELL]}…" if is_long else value
 
 
 def column_frame(result: Result) -> pd.DataFrame:
@@ -109,12 +120,14 @@ def column_frame(result: Result) -> pd.DataFrame:
         "auc_without": float("nan"),
     }
     rows = {
-        entry.column: {"column": entry.column} | blank | entry.model_dump()
-        for entry in result.importances
+        one.column: {"column": one.column}
+        | blank
+        | {"importance": one.importance, "error": float("nan") if one.error is None else one.error}
+        for one in ranking(result)
     }
     for culprit in result.culprits:
-        found = culprit.model_dump(include={"kind", "explanation", "remedy", "auc_without"})
-        rows[culprit.column] |= found | {"status": "culprit"}
+        found = culprit.model_dump(include={"kind", "explanation", "auc_without"})
+        rows[culprit.column] |= found | {"status": "culprit", "remedy": for_yaml(culprit.remedy)}
     for aside in result.set_aside:
         rows[aside.column] = (
             {"column": aside.column} | blank | {"status": "set aside", "explanation": aside.reason}

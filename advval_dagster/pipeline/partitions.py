@@ -16,15 +16,13 @@ def partition_metadata(partitions_def: dg.PartitionsDefinition | None) -> dict[s
 
 
 def with_partition(
-    frame: pd.DataFrame,
-    partitions_def: dg.PartitionsDefinition | None,
-    context: dg.OpExecutionContext,
+    frame: pd.DataFrame, partitions_def: dg.PartitionsDefinition | None, partition: str | None
 ) -> pd.DataFrame:
-    if partitions_def is None:
+    if partitions_def is None or partition is None:
         return frame
     if not isinstance(partitions_def, dg.MultiPartitionsDefinition):
-        return frame.assign(**{COLUMN: _value(partitions_def, context.partition_key)})
-    keys = partitions_def.get_partition_key_from_str(context.partition_key).keys_by_dimension
+        return frame.assign(**{COLUMN: _value(partitions_def, partition)})
+    keys = partitions_def.get_partition_key_from_str(partition).keys_by_dimension
     return frame.assign(
         **{
             f"{COLUMN}_{one.name}": _value(one.partitions_def, keys[one.name])

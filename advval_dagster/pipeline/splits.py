@@ -8,6 +8,7 @@ import dagster as dg
 import pandas as pd
 
 from advval_dagster.errors import InputError
+from advval_dagster.pipeline.unloadable import no_value, not_loaded
 
 AssetLike = dg.AssetsDefinition | dg.AssetSpec | dg.SourceAsset | dg.AssetKey | str | list[str]
 
@@ -46,6 +47,15 @@ class Split:
     def _of_spec(cls, spec: dg.AssetSpec, dagster_type: Any) -> "Split":
         parents = frozenset(dep.asset_key for dep in spec.deps)
         return cls(spec.key, spec.partitions_def, parents, dagster_type)
+
+    def load(self, context: dg.OpExecutionContext, partition: str) -> Any:
+        python_type = self.dagster_type and self.dagster_type.typing_type
+        try:
+            return context.load_asset_value(
+                self.key, python_type=python_type, partition_key=partition
+            )
+        except FileNotFoundError as error:
+            raise InputError(not_loaded(self.key, type(error).__name__)) from None
 
 
 def _stored_type(asset: dg.AssetsDefinition) -> Any:
@@ -97,9 +107,13 @@ class Splits:
         return cls(past, present, partitions, lookback)
 
     @property
+    def by_role(self) -> dict[str, Split]:
+        return {"train": self.train, "test": self.test}
+
+    @property
     def ins(self) -> dict[str, dg.AssetIn]:
         # One op cannot take an asset twice, so a look back loads its partitions itself.
-        splits = {} if self.lookback else {"train": self.train, "test": self.test}
+        splits = {} if self.lookback else self.by_role
         return {
             role: dg.AssetIn(
                 split.key, **({"dagster_type": split.dagster_type} if split.dagster_type else {})
@@ -117,51 +131,93 @@ class Splits:
             )
         return [dg.AssetDep(self.test.key, partition_mapping=window)]
 
-    def read(self, context: dg.OpExecutionContext) -> dict[dg.AssetKey, list[str] | None]:
-        """The partitions of each split that this step reads; None for the whole asset."""
-        if self.lookback is not None:
-            return {self.test.key: [*self._earlier(context), context.partition_key]}
-        step = context.get_step_execution_context()
+    def partitions(self, context: dg.OpExecutionContext) -> list[str | None]:
+        """Those that this step judges, each by itself. A single-run backfill has several."""
+        if self.partitions_def and (context.has_partition_key or context.has_partition_key_range):
+            return list(context.partition_keys)
+        return [None]
+
+    def read(
+        self, context: dg.OpExecutionContext, partition: str | None
+    ) -> dict[dg.AssetKey, list[str] | None]:
+        """The partitions of each split that `partition` is judged on; None for the whole asset."""
+        if self.lookback is not None and partition is not None:
+            return {self.test.key: [*self._earlier(partition), partition]}
         return {
-            split.key: list(context.asset_partition_keys_for_input(role))
-            if step.has_asset_partitions_for_input(role)
-            else None
-            for role, split in (("train", self.train), ("test", self.test))
+            split.key: self._input_keys(context, role, partition)
+            for role, split in self.by_role.items()
         }
 
-    def load(self, context: dg.OpExecutionContext, inputs: dict[str, Any]) -> tuple[Any, Any]:
-        if self.lookback is None:
-            return _joined(inputs["train"]), _joined(inputs["test"])
-        python_type = self.test.dagster_type and self.test.dagster_type.typing_type
+    def load(
+        self, context: dg.OpExecutionContext, inputs: dict[str, Any], partition: str | None
+    ) -> tuple[Any, Any]:
+        if self.lookback is not None and partition is not None:
+            return self._looked_back(context, partition)
 
-        def partition(key: str) -> Any:
-            return context.load_asset_value(
-                self.test.key, python_type=python_type, partition_key=key
+        def loaded(role: str, split: Split) -> Any:
+            keys, value = self._input_keys(context, role, partition), inputs[role]
+            # An IO manager may leave out partitions that do not exist.
+            if isinstance(value, dict) and (held := [key for key in keys or () if key in value]):
+                return _table(split, [value[key] for key in held])
+            if keys is None or set(keys) == set(context.asset_partition_keys_for_input(role)):
+                return _table(split, [value])
+            # Files come as a dict by partition, but a database gives a whole range as one frame.
+            return _table(split, [split.load(context, key) for key in keys])
+
+        return loaded("train", self.train), loaded("test", self.test)
+
+    def _input_keys(
+        self, context: dg.OpExecutionContext, role: str, partition: str | None
+    ) -> list[str] | None:
+        if not context.get_step_execution_context().has_asset_partitions_for_input(role):
+            return None
+        if partition is None or context.has_partition_key:
+            return list(context.asset_partition_keys_for_input(role))
+        own, theirs = self.partitions_def, context.asset_partitions_def_for_input(role)
+        if own == theirs:
+            return [partition]
+        if isinstance(own, dg.TimeWindowPartitionsDefinition) and isinstance(
+            theirs, dg.TimeWindowPartitionsDefinition
+        ):
+            mapping = dg.TimeWindowPartitionMapping()
+            mapped = mapping.get_upstream_mapped_partitions_result_for_partitions(
+                own.subset_with_partition_keys([partition]), own, theirs
             )
+            return list(mapped.partitions_subset.get_partition_keys())
+        raise InputError(
+            f"One run of several partitions cannot tell which partitions of {role} belong to "
+            "each. Backfill with a run for each partition."
+        )
 
-        stored = context.instance.get_materialized_partitions(self.test.key)
-        is_external = context.partition_key not in stored
-        earlier = [key for key in self._earlier(context) if is_external or key in stored]
+    def _looked_back(self, context: dg.OpExecutionContext, partition: str) -> tuple[Any, Any]:
+        split = self.test
+        stored = context.instance.get_materialized_partitions(split.key)
+        is_external = partition not in stored
+        earlier = [key for key in self._earlier(partition) if is_external or key in stored]
         if not earlier:
             raise InputError(
-                f"No partition before {context.partition_key} is there to compare it with. "
+                f"No partition before {partition} is there to compare it with. "
                 "Materialize the earlier ones, or start from a later partition."
             )
-        return _joined({key: partition(key) for key in earlier}), partition(context.partition_key)
+        past = _table(split, [split.load(context, key) for key in earlier])
+        return past, _table(split, [split.load(context, partition)])
 
-    def _earlier(self, context: dg.OpExecutionContext) -> list[str]:
+    def _earlier(self, partition: str) -> list[str]:
         assert self.partitions_def is not None
         keys = list(self.partitions_def.get_partition_keys())
-        place = keys.index(context.partition_key)
+        place = keys.index(partition)
         return keys[max(0, place - (self.lookback or 0)) : place]
 
 
-def _joined(value: Any) -> Any:
-    """An IO manager hands over several partitions as a dict of frames."""
-    if (
-        isinstance(value, dict)
-        and value
-        and all(isinstance(part, pd.DataFrame) for part in value.values())
-    ):
-        return pd.concat(value.values(), ignore_index=True)
-    return value
+def _table(split: Split, parts: list[Any]) -> Any:
+    """The values of one or more partitions, as one table."""
+    if any(part is None for part in parts):
+        raise InputError(no_value(split.key))
+    if len(parts) == 1:
+        return parts[0]
+    if not all(isinstance(part, pd.DataFrame) for part in parts):
+        raise InputError(
+            f"Several partitions of {split.key.to_user_string()} can be joined only if each is a "
+            "pandas frame. Make it return one, or join them in an asset of their own."
+        )
+    return pd.concat(parts, ignore_index=True)

@@ -75,3 +75,10 @@ def test_a_users_suite_runs_and_no_cell_reaches_the_log(project):
     log = "".join(map(dg.serialize_value, project.instance.all_logs(run.run_id)))
     assert "secret" not in log
     assert " 98765" not in log
+
+
+def test_a_misspelt_feature_gets_one_line(project):
+    define(project, True)
+    config = {"ops": {"adversarial_check": {"config": {"features": ["incme"]}}}}
+    (line,) = project.run(run_config=config).logged_errors
+    assert ("\n" in line, "'incme'" in line, "'income'" in line) == (False, True, True)

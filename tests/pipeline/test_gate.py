@@ -1,7 +1,11 @@
+import dataclasses
+import re
+
 import dagster as dg
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from helpers import customers, in_cents
 
 from advval_dagster import (
@@ -9,7 +13,9 @@ from advval_dagster import (
     build_adversarial_check,
     build_adversarial_validation,
     build_reweighting,
+    reweight,
 )
+from advval_dagster.report.words import weights_description
 
 
 def older(frame):
@@ -64,11 +70,12 @@ def test_a_failed_run_keeps_everything(project):
     run = project.run()
     check = run.checks["auc_below_threshold"]
     assert "'income' (unit): test is about" in check.description
-    assert "ignore=['income']" in check.description
     stored = project.instance.get_latest_materialization_event(dg.AssetKey("adversarial_check"))
     for metadata in (check.metadata, stored.asset_materialization.metadata):
         assert isinstance(metadata["auc"], dg.FloatMetadataValue)
-        assert Result.from_dict(metadata["result"].value).auc == metadata["auc"].value > 0.99
+        assert (
+            round(Result.from_dict(metadata["result"].value).auc, 4) == metadata["auc"].value > 0.99
+        )
         assert metadata["importances"].records[0].data["column"] == "income"
         assert sum("data:image/png" in str(value.value) for value in metadata.values()) == 3
     frame = project.defs.load_asset_value("adversarial_check", instance=project.instance)
@@ -103,10 +110,8 @@ def test_the_launchpad_overrides_settings_and_refuses_bad_ones(project):
 
     assert launch(ignore=["income"]).success
     assert launch(accept={"income": "2999-01-01"}).success
-    with pytest.raises(dg.DagsterError) as caught:
-        launch(max_auc=65)
-    assert "max_auc=65" in str(caught.value.__cause__)
-    assert project.instance.get_runs_count() == 2
+    (refusal,) = launch(max_auc=65).logged_errors
+    assert re.fullmatch(r".*max_auc: 65.0: .* less than or equal to 1\.", refusal)
 
 
 @pytest.mark.parametrize(
@@ -212,6 +217,9 @@ def test_weights_are_an_asset_with_a_blocking_check(project):
         True,
         True,
     )
+    assert "1. 'age' (" in run.checks["weights_close_the_gap"].description
+    assert figures["culprits"].records[0].data["column"] == "age"
+    assert "data:image/png" in figures["culprit_chart"].value
     weights = project.defs.load_asset_value("training_weights", instance=project.instance)
     assert (len(weights), weights["weight"].mean()) == (600, pytest.approx(1))
     project.change = in_cents
@@ -231,3 +239,97 @@ def test_a_split_may_be_a_dask_frame(project):
     project.change = lambda frame: dd.from_pandas(in_cents(frame), npartitions=3)
     project.define(gate(project, expectations=True))
     assert "'income' (unit)" in project.run().checks["auc_below_threshold"].description
+
+
+@pytest.mark.parametrize("on_train", [False, True], ids=["asset", "check"])
+def test_a_failed_run_ends_on_the_diagnosis_and_its_advice_pastes(project, on_train):
+    project.change = in_cents
+    factory = build_adversarial_check if on_train else build_adversarial_validation
+    project.define(factory(train="train", test="test", name="gate", ignore=["age"]))
+    run = project.run()
+    (diagnosis,) = run.logged_errors
+    (failure,) = run.get_step_failure_events()
+    assert failure.step_failure_data.user_failure_data.description == diagnosis
+    assert "1. 'income' (unit)" in diagnosis
+    description = run.checks["gate" if on_train else "auc_below_threshold"].description
+    config = re.search(r"```yaml\n(.*?)```", description, re.DOTALL)[1]
+    assert config.strip() in diagnosis
+    assert project.run(run_config=yaml.safe_load(config)).success
+
+
+def test_the_diagnosis_is_that_of_the_check_that_stopped_the_run(project):
+    project.change = lambda frame: frame.assign(age=frame["age"].where(frame.index > 35))
+    project.define(gate(project, blocking_checks=["no_new_gaps"]))
+    (diagnosis,) = project.run().logged_errors
+    assert ("'age' is missing" in diagnosis, "PASS" in diagnosis) == (True, False)
+
+
+def test_figures_are_short_and_a_second_culprit_has_its_importance(project):
+    project.change = lambda frame: in_cents(frame).assign(age=frame["age"] + 50)
+    project.define(gate(project))
+    checks = project.run().checks
+    metadata = checks["auc_below_threshold"].metadata
+    second = Result.from_dict(metadata["result"].value).culprits[1]
+    row = metadata["importances"].records[1].data
+    assert (row["column"], row["importance"]) == (second.column, round(second.importance, 4))
+    assert metadata["culprits"].records[1].data["without"] == "it and the one above"
+    frame = project.defs.load_asset_value("adversarial_check", instance=project.instance)
+    assert frame.set_index("column")["importance"][second.column] == second.importance > 0.3
+    shown = [
+        value
+        for check in checks.values()
+        for name, value in check.metadata.items()
+        if isinstance(value, dg.FloatMetadataValue | dg.TableMetadataValue)
+    ]
+    assert not re.search(r"\.\d{5}", dg.serialize_value(shown))
+
+
+@pytest.mark.parametrize("factory", [build_adversarial_validation, build_adversarial_check])
+@pytest.mark.parametrize("returned", [None, dg.MaterializeResult()], ids=["None", "result"])
+def test_a_split_that_stores_no_value_gets_one_line(project, factory, returned):
+    in_warehouse = dg.asset(name="in_warehouse")(lambda: returned)
+    project.define(in_warehouse, factory(train="train", test="in_warehouse"))
+    (line,) = project.run().logged_errors
+    assert re.fullmatch(r"Could not evaluate: .*in_warehouse.*stores no value.*return its.*", line)
+
+
+def test_a_check_only_gate_is_a_checks_definition():
+    assert isinstance(build_adversarial_check(train="a", test="b"), dg.AssetChecksDefinition)
+
+
+@pytest.mark.parametrize("project", ["mysql"], indirect=True)
+@pytest.mark.parametrize(
+    ("prefix", "width", "broken"),
+    [("feature_", 700, 0), ("顧客" * 40, 60, 12)],
+    ids=["wide", "long"],
+)
+def test_what_a_gate_stores_fits_mysql(project, prefix, width, broken):
+    rng = np.random.default_rng(0)
+
+    def wide(name, shift):
+        frame = pd.DataFrame(rng.normal(size=(200, width))).add_prefix(prefix)
+        frame.iloc[:, :broken] += shift
+        return dg.asset(name=name)(lambda: frame)
+
+    gate = build_adversarial_validation(train="a", test="b", blocking=False)
+    project.define(wide("a", 0), wide("b", 4), gate)
+    run = project.run("a", "b", "adversarial_check")
+    assert run.success, run.errors
+    assert run.checks["auc_below_threshold"].passed == (not broken)
+    if not broken:
+        assert (
+            "of 700 importances"
+            in run.checks["auc_below_threshold"].metadata["result_shortened"].value
+        )
+        (stored,) = run.asset_materializations_for_node("adversarial_check")
+        assert len(Result.from_dict(stored.metadata["result"].value).importances) == 700
+
+
+def test_weights_that_fall_short_come_with_a_remedy(project):
+    project.change = lambda frame: frame[frame["age"] + frame.index % 60 > 70]
+    project.define(build_reweighting(train="train", test="test"))
+    fit = reweight(customers(600, 1), project.change(customers(600, 2)))
+    check = project.run().checks["weights_close_the_gap"]
+    assert check.metadata["remedy"].value == "Train with these weights."
+    short = weights_description(dataclasses.replace(fit, verdict="fail"))
+    assert ("Add training rows" in short, "ignore=['age']" in short) == (True, True)

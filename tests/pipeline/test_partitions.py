@@ -1,17 +1,17 @@
-import json
 from datetime import UTC, datetime
 
 import dagster as dg
 import pandas as pd
 import pytest
-from helpers import ROOT, customers, in_cents
+from helpers import customers, in_cents
+from storages import everywhere
 
 from advval_dagster import (
     build_adversarial_check,
     build_adversarial_validation,
+    build_reweighting,
     require_matching_splits,
 )
-from advval_dagster.pipeline.evaluation import MARK, Record
 
 ONE, TWO, THREE = (f"2024-01-0{day}" for day in (1, 2, 3))
 
@@ -114,41 +114,6 @@ def test_duckdb_holds_the_splits_and_the_gate(project, tmp_path, lookback):
     assert stored == [("fail", 9), ("pass", 9)]
 
 
-def test_the_guard_acts_however_the_step_is_launched(project):
-    project.define(
-        build_adversarial_validation(train="train", test="test", max_auc=0.8),
-        guarded("model", "adversarial_check"),
-    )
-
-    def refusal():
-        return project.run("model").errors
-
-    assert "never run" in refusal()
-    assert project.run().success
-    assert not refusal()
-    project.run("test")
-    assert "test has changed" in refusal()
-    project.change = lambda frame: frame.assign(age=frame["age"] + 9)
-    assert not project.run().checks["auc_below_threshold"].passed
-    assert not refusal()
-    project.run(
-        "adversarial_check",
-        run_config={"ops": {"adversarial_check": {"config": {"target": "nothing"}}}},
-    )
-    assert "Could not evaluate" in refusal()
-    project.change = in_cents
-    project.run()
-    assert "(unit)" in refusal()
-
-
-def test_the_guard_heeds_the_other_blocking_checks(project):
-    gate = build_adversarial_validation(train="train", test="test", blocking_checks=["no_new_gaps"])
-    project.define(gate, guarded("model", "adversarial_check"))
-    project.change = lambda frame: frame.assign(age=frame["age"].where(frame.index > 35))
-    assert project.run().checks["auc_below_threshold"].passed
-    assert "no_new_gaps" in project.run("model").errors
-
-
 def test_the_schedule_runs_the_last_whole_day_and_leaves_train_alone(project):
     project.define(
         build_adversarial_validation(
@@ -173,7 +138,112 @@ def test_partitions_of_two_dimensions(project):
     assert scheduled_on_the_fourth(project) == [f"{THREE}|a", f"{THREE}|b"]
 
 
-def test_a_stored_record_of_format_1_opens_whole():
-    stored = json.loads((ROOT / "tests/stored/record_1.json").read_text())
-    check = dg.AssetCheckResult(passed=True, metadata={MARK: dg.MetadataValue.json(stored)})
-    assert stored.items() <= Record.of(check).model_dump().items()
+class Warehouse(dg.IOManager):
+    """Keeps partitions apart by a column, and hands over a range as one frame."""
+
+    def __init__(self):
+        self.tables = {}
+
+    def handle_output(self, context, frame):
+        self.tables[context.asset_key] = frame
+
+    def load_input(self, context):
+        frame = self.tables[context.asset_key]
+        if not context.has_asset_partitions:
+            return frame
+        wanted = frame["partition_key"].isin(pd.to_datetime(context.asset_partition_keys))
+        return frame[wanted].drop(columns="partition_key")
+
+
+def in_one_run(project, bad_day):
+    @dg.asset(partitions_def=project.days, backfill_policy=dg.BackfillPolicy.single_run())
+    def events(context):
+        days = {key: customers(300, 10 + int(key[-1])) for key in context.partition_keys}
+        return pd.concat(
+            (in_cents(rows) if key == bad_day else rows).assign(partition_key=pd.Timestamp(key))
+            for key, rows in days.items()
+        )
+
+    return events
+
+
+def verdicts(run, name="auc_below_threshold"):
+    checks = run.get_asset_check_evaluations()
+    return {check.partition: check.passed for check in checks if check.check_name == name}
+
+
+@everywhere
+def test_a_single_run_backfill_judges_each_day_by_itself(project):
+    events = in_one_run(project, TWO)
+    project.define(
+        events,
+        build_adversarial_check(train=project.train, test=events),
+        guarded("scores", "events", partitions_def=project.days, dagster_type=dg.Nothing),
+        resources={"io_manager": Warehouse()},
+    )
+    run = project.run("train", "events", "scores", days=(ONE, THREE))
+    assert (verdicts(run), "scores" in run.made) == ({ONE: True, TWO: False, THREE: True}, False)
+    assert run.logged_errors[0].startswith(f"Partition {TWO}: FAIL")
+    stored = project.instance.fetch_materializations(dg.AssetKey("events"), limit=3).records
+    assert {
+        (check.partition, check.target_materialization_data.storage_id)
+        for check in run.get_asset_check_evaluations()
+    } == {(record.partition_key, record.storage_id) for record in stored}
+    assert project.run("scores", partition_key=THREE).success
+    assert "'income' (unit)" in project.run("scores", days=(ONE, THREE)).errors
+
+
+@pytest.mark.parametrize("last", [ONE, THREE])
+def test_a_clean_single_run_backfill_goes_on(project, last):
+    events = in_one_run(project, None)
+    project.define(
+        events,
+        build_adversarial_validation(train=project.train, test=events),
+        build_reweighting(train=project.train, test=events),
+        guarded(
+            "scores", "adversarial_check", partitions_def=project.days, dagster_type=dg.Nothing
+        ),
+        resources={"io_manager": Warehouse()},
+    )
+    run = project.run(
+        "train", "events", "adversarial_check", "training_weights", "scores", days=(ONE, last)
+    )
+    days = [ONE, TWO, THREE][: int(last[-1])]
+    assert run.success, run.errors
+    assert verdicts(run) == verdicts(run, "weights_close_the_gap") == dict.fromkeys(days, True)
+    assert len(run.output_for_node("training_weights")) == 600 * len(days)
+    aucs = {
+        check.partition: check.metadata["auc"]
+        for check in run.get_asset_check_evaluations()
+        if check.check_name == "auc_below_threshold"
+    }
+    stored = run.asset_materializations_for_node("adversarial_check")
+    assert {event.partition: event.metadata["auc"] for event in stored} == aucs
+
+
+def test_a_single_run_backfill_looks_back_from_each_day(project):
+    events = in_one_run(project, "2024-01-04")
+    project.define(
+        events,
+        build_adversarial_check(train=events, test=events, lookback=2),
+        resources={"io_manager": Warehouse()},
+    )
+    run = project.run("events", days=(ONE, "2024-01-04"))
+    assert verdicts(run) == {ONE: False, TWO: True, THREE: True, "2024-01-04": False}
+    assert "No partition before" in run.errors
+    assert "failed too, as their checks explain: '2024-01-04'" in run.errors
+
+
+def test_a_range_over_files_takes_each_days_own_training_partition(project):
+    project.bad_days = {TWO}
+    holdout = dg.asset(name="holdout", partitions_def=project.days)(lambda: customers(300, 2))
+    gate = build_adversarial_check(train=project.serving, test=holdout, on=holdout)
+    project.define(holdout, gate)
+    for day in (ONE, TWO):
+        project.run("serving", "holdout", checks=False, partition_key=day)
+    job = project.defs.resolve_implicit_global_asset_job_def().get_subset(
+        asset_selection=set(), asset_check_selection=set(gate.check_keys)
+    )
+    tags = {"dagster/asset_partition_range_start": ONE, "dagster/asset_partition_range_end": TWO}
+    run = job.execute_in_process(instance=project.instance, tags=tags, raise_on_error=False)
+    assert verdicts(run) == {ONE: True, TWO: False}

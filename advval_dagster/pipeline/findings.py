@@ -1,0 +1,49 @@
+"""What a gate promises to check, and what it finds."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import pandas as pd
+
+from advval_dagster.result import Verdict
+from advval_dagster.settings import Settings
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A check, as it is declared at load. `blocks` holds unless the whole gate only watches."""
+
+    name: str
+    description: str
+    blocks: bool
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What the check `name` found. Advice in `text` is written as Python's keywords."""
+
+    name: str
+    verdict: Verdict
+    text: str
+    columns: Sequence[str] = ()
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    evaluated: bool = True
+
+
+@dataclass(frozen=True)
+class Value:
+    """What a gate that is an asset stores."""
+
+    frame: pd.DataFrame
+    metadata: Mapping[str, Any]
+
+
+class Judge(Protocol):
+    """The work of a gate. The first of its `rules` names it, and fails if there is no verdict."""
+
+    @property
+    def rules(self) -> Sequence[Rule]: ...
+
+    def __call__(self, train: Any, test: Any, settings: Settings) -> Iterator[Finding | Value]:
+        """A finding for each rule, and the value. What was yielded before an error still counts."""
