@@ -71,7 +71,7 @@ def read_splits(train: SampledTable, test: SampledTable, settings: Settings) -> 
     problems = [*find_problems(train, test, settings, requested), *unreadable]
     features = [column for name, column in columns.items() if name not in requested]
     if not features or min(train.rows, test.rows) < MIN_ROWS:
-        raise InputError(*problems, *([] if features else [NO_COLUMN_LEFT]))
+        raise InputError(*problems or [NO_COLUMN_LEFT])
 
     patterns = row_patterns(features)
     optional = [column for column in features if column.name not in settings.keep]
