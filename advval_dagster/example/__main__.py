@@ -46,7 +46,7 @@ def verdict(run: dg.ExecuteInProcessResult) -> str:
             if failure.user_failure_data
             else error and error.message
         )
-        told = any(str(reason) in line for line in lines) or "AssetCheckFailed" in str(reason)
+        told = any(line.partition("\n")[0] in str(reason) for line in lines)
         lines += [] if told else [f"{event.step_key} failed: {str(reason).strip()}"]
     models = [
         event.materialization.metadata

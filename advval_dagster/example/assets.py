@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import dagster as dg
 import pandas as pd
@@ -11,6 +12,7 @@ from advval_dagster.errors import InputError
 from advval_dagster.example.splitting import FLIGHTS, Fault, Method, plant, split
 from advval_dagster.example.training import train_and_score
 from advval_dagster.pipeline.guard import require_matching_splits
+from advval_dagster.result import Result
 
 
 class SourceConfig(dg.Config):
@@ -26,7 +28,7 @@ class SplitConfig(dg.Config):
 
 class WeightedModelConfig(dg.Config):
     target: str = "late"
-    ignore: list[str] = Field(["flight_id"], description="Columns that are no features.")
+    ignore: list[str] = Field([], description="Columns to leave out, beside the gate's own.")
 
 
 @dg.asset
@@ -71,11 +73,24 @@ def weighted_model(
     test_split: pd.DataFrame,
     training_weights: pd.DataFrame,
 ) -> dg.Output:
-    """The same trees, on training rows weighted to resemble the test rows."""
+    """The same trees, on the columns in which weights make train resemble test."""
     require_matching_splits(context, "training_weights", "weights_close_the_gap")
-    features = [name for name in train_split if name not in (config.target, *config.ignore)]
+    left_out = (config.target, *config.ignore)
+    features = [name for name in _weighed_columns(context, train_split) if name not in left_out]
     weights = training_weights["weight"].to_numpy()
     return _reported(*train_and_score(train_split, test_split, config.target, features, weights))
+
+
+def _weighed_columns(context: dg.AssetExecutionContext, train: pd.DataFrame) -> list[str]:
+    """A column that the weights' gate set aside may be as broken as ever."""
+    (stored,) = context.instance.fetch_materializations(dg.AssetKey("training_weights"), 1).records
+    weights: Any = stored.asset_materialization
+    compared = {
+        one.column for one in Result.from_dict(weights.metadata["result"].value).importances
+    }
+    if "result_shortened" in weights.metadata:
+        context.log.warning("The table is too wide: only the columns that the gate lists are used.")
+    return [name for name in train if name in compared]
 
 
 def _reported(fitted: object, metric: str, score: float) -> dg.Output:

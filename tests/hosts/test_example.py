@@ -1,3 +1,5 @@
+import runpy
+
 import pytest
 from helpers import AWKWARD_NAMES, BIN, ROOT, background, customers, free_port, run, wait_for
 from playwright.sync_api import expect
@@ -20,7 +22,7 @@ def example(*arguments, **env):
         (
             "--split time --fault reference-date",
             1,
-            ["time alone", "ignore=['days_since_last_flight']"],
+            ["time alone", "      ignore: [days_since_last_flight]"],
         ),
         ("--split group", 0, ["values of 'tailnum'", "Trained"]),
         ("--fault shift --job train_reweighted", 0, ["weights take the AUC from 0.7", "Trained"]),
@@ -37,6 +39,14 @@ def test_the_example_takes_a_users_own_file(tmp_path):
         "--data", tmp_path / "own.csv", "--target", "spend", "--split", "time", "--column", "joined"
     )
     assert (status, "Trained the model: r2 0.9" in printed) == (0, True), printed
+
+
+def test_the_weighted_model_leaves_out_what_its_gate_ignores():
+    job = runpy.run_path(ROOT / "definitions.py")["defs"].resolve_job_def("train_reweighted")
+    ops = {"splits": {"fault": "unit"}, "training_weights": {"ignore": ["air_time"]}}
+    ran = job.execute_in_process({"ops": {name: {"config": ops[name]} for name in ops}})
+    features = set(ran.output_for_node("weighted_model").feature_names_in_)
+    assert ("distance" in features, features & {"air_time", "flight_id", "late"}) == (True, set())
 
 
 def test_the_dagster_ui_shows_the_failed_check(tmp_path, browser):
