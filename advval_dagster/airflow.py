@@ -1,6 +1,7 @@
 """The gate as an Airflow operator."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +14,45 @@ from advval_dagster.report.files import refuse_bad_destination, written_whole
 from advval_dagster.settings import Settings
 
 
-class AdversarialValidationOperator(BaseOperator):
-    """Fail, with no retry, if the tables at the paths or URLs `train` and `test` do not match.
+def _taking_settings(init: Callable[..., None]) -> Callable[..., None]:
+    """Airflow reads the signature to learn what `partial`, `expand` and `default_args` may give."""
+    *own, rest = signature(init).parameters.values()
+    settings = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=field.default)
+        for name, field in Settings.model_fields.items()
+    ]
+    init.__signature__ = Signature([*own, *settings, rest])  # type: ignore[attr-defined]
+    return init
 
-    The result goes to XCom as `return_value`, on failure too. `html` is a path for the report.
-    Any field of `Settings` may be given beside the usual arguments, or in `default_args`.
+
+class AdversarialValidationOperator(BaseOperator):
+    """Fail, with no retry, if two tables do not match.
+
+    Args:
+        train: The training split's path or URL. Templated.
+        test: The test split's, likewise.
+        html: A local path for the report. Templated.
+        **kwargs: Fields of `Settings`, and Airflow's usual arguments. Either may come from
+            `default_args`, `partial` or `expand`.
+
+    Returns:
+        The result's `to_dict()`, in XCom as `return_value`, on failure too.
+
+    Example:
+        .. code-block:: python
+
+            AdversarialValidationOperator.partial(
+                task_id="gate", train="train.parquet", target="late"
+            ).expand(test=["north.parquet", "south.parquet"])
     """
 
     template_fields: Sequence[str] = ("train", "test", "html")
 
+    @_taking_settings
     def __init__(self, *, train: Any, test: Any, html: Any = None, **kwargs: Any) -> None:
-        offered = (kwargs.get("default_args") or {}) | kwargs
-        settings = Settings().updated(
-            **{name: offered[name] for name in Settings.model_fields if name in offered}
-        )
-        super().__init__(
-            **{name: value for name, value in kwargs.items() if name not in Settings.model_fields}
-        )
+        given = {name: kwargs.pop(name) for name in Settings.model_fields if name in kwargs}
+        settings = Settings().updated(**given)
+        super().__init__(**kwargs)
         self.train = train
         self.test = test
         self.html = html
@@ -52,4 +75,4 @@ class AdversarialValidationOperator(BaseOperator):
         except InputError as error:
             raise AirflowFailException(f"Could not evaluate: {error}") from None
         if result.verdict == "fail":
-            raise AirflowFailException(words.description(result))
+            raise AirflowFailException(words.summary(result))

@@ -32,7 +32,20 @@ else:
 class ExpectTableToBeIndistinguishableFrom(_WithSettings):
     """Expect that a classifier cannot tell the batch's rows from those of `reference`.
 
-    `reference` is the path or URL of the training split. The other arguments are `Settings`.
+    Args:
+        reference: The path or URL of the training split.
+        **settings: Fields of `Settings`, in forms that a saved suite can hold.
+
+    Returns:
+        On validation, success unless the verdict is fail or there is none. `observed_value` is
+        the AUC, and `details` holds the `summary` and the `result`.
+
+    Example:
+        .. code-block:: python
+
+            batch.validate(
+                ExpectTableToBeIndistinguishableFrom(reference="train.parquet", target="late")
+            )
     """
 
     reference: str

@@ -42,6 +42,19 @@ with DAG("troubled", default_args=defaults) as dag:
     Gate(task_id="mistaken", train=f"{here}/train.csv", test=f"{here}/clean.csv", target="nothing")
     Gate(task_id="broken", train=f"{here}/train.csv", test=f"{here}/broken.csv")
 """
+MAPPED_DAG = """
+from pathlib import Path
+
+from airflow.sdk import DAG
+
+from advval_dagster.airflow import AdversarialValidationOperator as Gate
+
+here = Path(__file__).parent
+with DAG("mapped", default_args={"seed": 7}) as dag:
+    train, broken = f"{here}/train.csv", f"{here}/broken.csv"
+    Gate.partial(task_id="by_file", train=train, target="churned").expand(test=[broken])
+    Gate.partial(task_id="by_setting", train=train, test=broken).expand(ignore=[["income"]])
+"""
 
 
 def dag_runs(env, path, name, confs, **more):
@@ -86,6 +99,13 @@ def test_only_a_read_error_is_retried_and_notifiers_get_the_explanation(airflow_
         "broken": ["failed", 1],
     }
     assert "'income' (unit): test is about" in (files / "broken").read_text()
+
+
+def test_settings_can_be_partial_expanded_or_defaults(airflow_env, files):
+    (files / "mapped.py").write_text(MAPPED_DAG)
+    (tasks,) = dag_runs(airflow_env, files / "mapped.py", "dag", [{}])
+    assert (tasks["by_file"][0], tasks["by_setting"][0]) == ("failed", "success")
+    assert tasks["by_file"][2]["settings"].items() >= {"target": "churned", "seed": 7}.items()
 
 
 def test_parsing_a_dag_imports_nothing_heavy(airflow_env):
