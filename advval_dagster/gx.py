@@ -72,9 +72,9 @@ class ExpectTableToBeIndistinguishableFrom(_WithSettings):
 
         batch = execution_engine.get_domain_records({"batch_id": self.batch_id})
         if isinstance(execution_engine, SqlAlchemyExecutionEngine):
-            from advval_dagster.tables.sql import SqlTable
+            from advval_dagster.tables.sources.sql import open_sql
 
-            batch = SqlTable(batch, execution_engine.get_connection, "test")
+            batch = open_sql(batch, execution_engine.get_connection, "test")
         given = {
             name: value
             for name in Settings.model_fields

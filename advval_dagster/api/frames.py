@@ -6,22 +6,24 @@ import pandas as pd
 from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.kinds import DATE, LABEL, NUMBER
 from advval_dagster.engine.columns.reading import read_column
+from advval_dagster.tables.normalizing import infer_normalizers
 from advval_dagster.tables.opening import open_table
-from advval_dagster.tables.spellings import choose_cleaners
 
-EVERY_ROW = 2**40
+EVERY_ROW = 2**40  # more than any table has
 
 
 def read_frame(source: object, side: str, rows: int = EVERY_ROW) -> pd.DataFrame:
-    """At most `rows` rows, drawn uniformly."""
+    """At most `rows` rows, drawn uniformly. `attrs["is_sample"]` says if the table has more."""
     table = open_table(source, side)
-    columns = table.take(table.draw(rows, [0]))
-    if table.is_text:
-        choose_cleaners([table], [columns])
-        columns |= {
-            name: _typed(name, clean(columns[name])) for name, clean in table.cleaners.items()
-        }
-    return pd.DataFrame({name: series.reset_index(drop=True) for name, series in columns.items()})
+    sample = table.sample(table.places, rows, seed=[0])
+    (normalizers,) = infer_normalizers([table], [sample.columns], table.places)
+    columns = sample.columns | {
+        name: _typed(name, normalize(sample.columns[name]))
+        for name, normalize in normalizers.items()
+    }
+    frame = pd.DataFrame({name: series.reset_index(drop=True) for name, series in columns.items()})
+    frame.attrs["is_sample"] = sample.rows > rows
+    return frame
 
 
 def _typed(name: str, series: pd.Series) -> pd.Series:

@@ -18,7 +18,7 @@ from advval_dagster.tables.sampling import sample_splits
 
 WRITERS = {".csv": pa.csv.CSVWriter, ".parquet": pa.parquet.ParquetWriter}
 SCHEMA = pa.schema({"weight": pa.float64(), "test_probability": pa.float64()})
-BATCH_ROWS = 2**18
+BATCH_ROWS = 2**18  # 2 MB of the spool at a time
 
 
 def write_weights(train: str, test: str, settings: Settings, path: Path) -> WeightsSummary:
@@ -34,7 +34,7 @@ def write_weights(train: str, test: str, settings: Settings, path: Path) -> Weig
             spool.write(log_ratios.tobytes())
         spool.seek(0)
         with writer(str(draft), SCHEMA) as file:
-            while chunk := spool.read(8 * BATCH_ROWS):
+            while chunk := spool.read(np.float64().itemsize * BATCH_ROWS):
                 log_ratios = np.frombuffer(chunk)
                 weights = clipped(log_ratios) * (weigher.train.rows / total)
                 file.write_table(pa.table([weights, probability(log_ratios)], schema=SCHEMA))

@@ -117,7 +117,7 @@ def check_contract(
         )
         observations = [_observation(result, frame) for result in outcome.results]
         observations.sort(key=lambda one: ("fail", "warn", "pass").index(one.verdict))
-        yield ContractResult(table.side, observations, len(frame) < len(table))
+        yield ContractResult(table.side, observations, frame.attrs.get("is_sample", False))
 
 
 def _given(expectations: Any) -> list[Expectation]:

@@ -1,18 +1,23 @@
 """What the engine knows of a split: its size, its sample, and a way to scan the rest."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from advval_dagster.tables.table import Answer, Batch, Table
+from advval_dagster.tables.failures import rows_changed
+from advval_dagster.tables.normalizing import Normalizer
+from advval_dagster.tables.table import Answer, Batch, Selection, Table
 
 
 @dataclass(frozen=True)
 class SampledTable:
     """A table that has been counted and sampled.
+
+    `map` and `derive` raise `ReadError` if the table has changed since.
 
     Attributes:
         side: "train" or "test".
@@ -20,9 +25,11 @@ class SampledTable:
         rows: Of the whole table.
         empty_rows: Rows with nothing in any cell, which were skipped.
         positions: Of the sampled rows in the table, ascending.
-        columns: The sampled rows, cleaned.
+        columns: The sampled rows, normalized, of the columns that the settings use.
         is_text: Its cells have no types of their own.
         in_memory: A column costs nothing until its cells are read.
+        table: Where the rows come from.
+        normalizers: For the text columns that need one.
     """
 
     side: str
@@ -34,14 +41,46 @@ class SampledTable:
     is_text: bool
     in_memory: bool
     table: Table
+    normalizers: Mapping[str, Normalizer]
 
     def map(self, work: Callable[[Batch], Answer], names: Sequence[str]) -> Iterator[Answer]:
-        """What `work` makes of each batch of the named columns, cleaned like the sample."""
-        return self.table.map(work, names)
+        """What `work` makes of each batch of the named columns, normalized like the sample."""
+        rows, sized = 0, partial(_with_size, partial(_normalized, work, self.normalizers))
+        for size, answer in self.table.map(sized, self._selection(names)):
+            if (rows := rows + size) > self.rows:
+                break
+            yield answer
+        if rows != self.rows:
+            raise rows_changed(self.side)
 
     def derive(self, work: Callable[[Batch], np.ndarray], names: Sequence[str]) -> Any:
         """A Series, of the table's own library, of the number that `work` gives each row."""
-        return self.table.derive(work, names)
+        derived = self.table.derive(
+            partial(_normalized, work, self.normalizers), self._selection(names)
+        )
+        # A lazy Series counts its rows when it is computed.
+        if isinstance(derived, pd.Series) and len(derived) != self.rows:
+            raise rows_changed(self.side)
+        return derived
 
     def totals(self, *derived: Any) -> list[float]:
         return self.table.totals(*derived)
+
+    def _selection(self, names: Sequence[str]) -> Selection:
+        places = self.table.places
+        return {name: places[name] for name in names}
+
+
+# These are no methods, because they may travel to a cluster and the table must not.
+def _normalized(
+    work: Callable[[Batch], Answer], normalizers: Mapping[str, Normalizer], batch: Batch
+) -> Answer:
+    def column(name: str, rows: np.ndarray | None) -> pd.Series:
+        series = batch.column(name, rows)
+        return normalizers[name](series) if name in normalizers else series
+
+    return work(replace(batch, column=column))
+
+
+def _with_size(work: Callable[[Batch], Answer], batch: Batch) -> tuple[int, Answer]:
+    return batch.size, work(batch)

@@ -1,16 +1,20 @@
 """Draw both samples."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from advval_dagster.errors import InputError
 from advval_dagster.settings import Settings
 from advval_dagster.tables.limits import MAX_SAMPLE_CELLS
+from advval_dagster.tables.normalizing import Normalizer, infer_normalizers
 from advval_dagster.tables.opening import open_splits
 from advval_dagster.tables.sampled import SampledTable
-from advval_dagster.tables.spellings import choose_cleaners
+from advval_dagster.tables.table import RowSample, Selection, Table
 
-# The smaller side sets the AUC's error; more of the larger only costs time.
-MAX_IMBALANCE, ALWAYS_KEPT = 5, 2000
+MAX_IMBALANCE = 5  # the smaller side sets the AUC's error; more of the larger only costs time
+ALWAYS_KEPT = 2000  # so few rows cost no time, and show a column's rarer values
 
 
 def sample_splits(
@@ -18,33 +22,71 @@ def sample_splits(
 ) -> tuple[SampledTable, SampledTable]:
     """The same rows for the same seed, whatever form the tables come in."""
     tables = open_splits(train, test, settings)
-    width = max(len(table.header) for table in tables)
-    if 2 * width * settings.max_rows > MAX_SAMPLE_CELLS:
-        raise InputError(
-            f"max_rows={settings.max_rows:,} on {width:,} columns is over the limit of "
-            f"{MAX_SAMPLE_CELLS:,} sampled cells. Lower it to {MAX_SAMPLE_CELLS // (2 * width):,}."
-        )
-    drawn = [table.draw(settings.max_rows, (settings.seed, at)) for at, table in enumerate(tables)]
-    limit = max(MAX_IMBALANCE * min(map(len, drawn)), ALWAYS_KEPT)
-    rng = np.random.default_rng(settings.seed)
-    drawn = [
-        np.sort(rng.permutation(rows)[:limit]) if len(rows) > limit else rows for rows in drawn
+    used = _used_columns(tables, settings)
+    selections = [_columns_to_read(table, used) for table in tables]
+    _refuse_large_sample(max(map(len, selections)), settings.max_rows)
+    samples = [
+        table.sample(columns, settings.max_rows, (settings.seed, side))
+        for side, (table, columns) in enumerate(zip(tables, selections, strict=True))
     ]
-    samples = [table.take(rows) for table, rows in zip(tables, drawn, strict=True)]
-    if any(table.is_text for table in tables):
-        choose_cleaners(tables, samples)
+    samples = _balanced(samples, settings.seed)
+    normalizers = infer_normalizers(tables, [sample.columns for sample in samples], used)
     first, second = (
-        SampledTable(
-            table.side,
-            table.names,
-            len(table),
-            table.empty_rows,
-            rows,
-            sample | {name: clean(sample[name]) for name, clean in table.cleaners.items()},
-            table.is_text,
-            table.in_memory,
-            table,
-        )
-        for table, rows, sample in zip(tables, drawn, samples, strict=True)
+        _sampled_table(*parts, used) for parts in zip(tables, samples, normalizers, strict=True)
     )
     return first, second
+
+
+def _used_columns(tables: Sequence[Table], settings: Settings) -> set[str]:
+    features = settings.features
+    if features is None:
+        features = tuple(name for table in tables for name in table.names)
+    roles = {settings.target, settings.group, settings.time_column, *settings.accept}
+    return set(features) - set(settings.ignore) | {name for name in roles if name is not None}
+
+
+def _columns_to_read(table: Table, used: set[str]) -> Selection:
+    # Any column of a text file may show how it writes numbers and missing values.
+    if table.is_file and table.is_text:
+        return table.places
+    return {name: place for name, place in table.places.items() if name in used}
+
+
+def _refuse_large_sample(width: int, max_rows: int) -> None:
+    if 2 * width * max_rows > MAX_SAMPLE_CELLS:
+        raise InputError(
+            f"max_rows={max_rows} on {width:,} columns is over the limit of {MAX_SAMPLE_CELLS:,} "
+            f"sampled cells. Lower it to max_rows={MAX_SAMPLE_CELLS // (2 * width)}."
+        )
+
+
+def _balanced(samples: list[RowSample], seed: int) -> list[RowSample]:
+    limit = max(MAX_IMBALANCE * min(len(sample.positions) for sample in samples), ALWAYS_KEPT)
+
+    def thinned(sample: RowSample) -> RowSample:
+        kept = np.sort(np.random.default_rng(seed).permutation(len(sample.positions))[:limit])
+        columns = {name: series.take(kept) for name, series in sample.columns.items()}
+        return replace(sample, positions=sample.positions[kept], columns=columns)
+
+    return [thinned(sample) if len(sample.positions) > limit else sample for sample in samples]
+
+
+def _sampled_table(
+    table: Table, sample: RowSample, normalizers: Mapping[str, Normalizer], used: set[str]
+) -> SampledTable:
+    return SampledTable(
+        side=table.side,
+        names=table.names,
+        rows=sample.rows,
+        empty_rows=sample.empty_rows,
+        positions=sample.positions,
+        columns={
+            name: normalizers[name](series) if name in normalizers else series
+            for name, series in sample.columns.items()
+            if name in used
+        },
+        is_text=table.is_text,
+        in_memory=table.in_memory,
+        table=table,
+        normalizers=normalizers,
+    )

@@ -2,116 +2,90 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from advval_dagster.tables.arrow_types import concatenate, read_cells, take
 from advval_dagster.tables.reservoir import Reservoir
-from advval_dagster.tables.table import Answer, Batch, Table
+from advval_dagster.tables.table import Answer, Batch, RowSample, Selection, Table
 
-BATCH_CELLS = 2_000_000
-
-# From the places of the wanted columns, batches of just those, in that order.
-Stream = Callable[[list[int]], Iterator[pa.Table]]
+BATCH_CELLS = 2_000_000  # 16 MB as floats
+MIN_BATCH_ROWS = 1000  # with fewer, the cost of each call outweighs the work
+MAX_BATCH_ROWS = 2**17  # bounds a batch of a few long texts
+# Rows that have left the sample are dropped once the kept ones reach this multiple of its size.
+MAX_OVERFILL = 1.5
 
 log = logging.getLogger(__name__)
 
 
+class Chunk(NamedTuple):
+    """Consecutive rows, and how many empty ones were skipped among them."""
+
+    cells: pa.Table
+    empty_rows: int = 0
+
+
 def batch_rows(columns: int) -> int:
-    return int(np.clip(BATCH_CELLS // max(columns, 1), 1000, 2**17))
+    return int(np.clip(BATCH_CELLS // max(columns, 1), MIN_BATCH_ROWS, MAX_BATCH_ROWS))
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
 class StreamedTable(Table):
-    def __init__(self, side: str, names: Sequence[str], stream: Stream) -> None:
-        super().__init__(side, names)
-        self._stream = stream
-        self._rows = 0
-        self._positions = np.empty(0, int)
-        self._kept = pa.table([pa.nulls(0)] * len(names), names=list(map(str, range(len(names)))))
+    """`read` takes the places of some columns, and makes one pass over those, in that order."""
 
-    def __len__(self) -> int:
-        """Known once the table has been drawn from."""
-        return self._rows
+    read: Callable[[list[int]], Iterator[Chunk]]
 
-    def draw(self, rows: int, seed: Sequence[int]) -> np.ndarray:
-        reservoir, parts, positions = Reservoir(rows, seed), [], np.empty(0, int)
-        self._rows = 0
-        for start, batch in self._batches(list(range(len(self.stored_names)))):
-            self._rows = start + len(batch)
-            entering = reservoir.entering(start, self._rows)
+    def sample(self, columns: Selection, size: int, seed: Sequence[int]) -> RowSample:
+        reservoir, positions, rows, empty_rows = Reservoir(size, seed), np.empty(0, int), 0, 0
+        kept = {name: [pa.chunked_array([], pa.null())] for name in columns}
+        for start, chunk in self.chunks(columns):
+            rows, empty_rows = start + len(chunk.cells), empty_rows + chunk.empty_rows
+            entering = reservoir.entering(start, rows)
             if len(entering):
-                parts.append(batch.take(entering - start).rename_columns(self._kept.column_names))
                 positions = np.append(positions, entering)
-            if len(positions) > 1.5 * rows:
-                parts, positions = _held(parts, positions, reservoir.held_after(self._rows))
-        if parts:
-            (self._kept,), self._positions = _held(
-                parts, positions, reservoir.held_after(self._rows)
-            )
-        return self._positions
+                for name, cells in zip(columns, chunk.cells.columns, strict=False):
+                    kept[name].append(take(cells, entering - start, self.side, name))
+            if len(positions) > MAX_OVERFILL * size:
+                held = reservoir.held_after(rows)
+                kept, positions = self._only(np.searchsorted(positions, held), kept), held
+        held = reservoir.held_after(rows)
+        sampled = {
+            name: read_cells(cells, None, self.side, name)
+            for name, (cells,) in self._only(np.searchsorted(positions, held), kept).items()
+        }
+        return RowSample(rows, held, sampled, empty_rows)
 
-    def _take(self, positions: np.ndarray) -> list[pd.Series]:
-        kept = (
-            self._kept.take(np.searchsorted(self._positions, positions))
-            if len(positions)
-            else self._kept
-        )
-        return [to_series(column) for column in kept.columns]
+    def map(self, work: Callable[[Batch], Answer], columns: Selection) -> Iterator[Answer]:
+        for start, chunk in self.chunks(columns):
+            if len(chunk.cells):
+                yield work(self._batch(start, chunk.cells, columns))
 
-    def _map(self, work: Callable[[Batch], Answer], places: list[int]) -> Iterator[Answer]:
-        for start, batch in self._batches(places):
-            yield work(
-                _batch(batch.rename_columns([self.stored_names[at] for at in places]), start)
-            )
-
-    def _batches(self, places: list[int]) -> Iterator[tuple[int, pa.Table]]:
+    def chunks(self, columns: Selection) -> Iterator[tuple[int, Chunk]]:
+        """One pass over the table: each chunk, after the position of its first row."""
+        if not self.header.names:
+            return
         start = 0
-        for batch in self._stream(places):
-            if len(batch):
-                yield start, _without_views(batch)
-                start += len(batch)
-                log.debug("Read %s rows of %s", f"{start:,}", self.side)
+        # Without any column, some libraries report no rows.
+        for chunk in self.read(list(columns.values()) or [min(self.header.names)]):
+            yield start, chunk
+            start += len(chunk.cells)
+            log.debug("Read %s rows of %s", f"{start:,}", self.side)
 
+    def _only(
+        self, rows: np.ndarray, kept: dict[str, list[pa.ChunkedArray]]
+    ) -> dict[str, list[pa.ChunkedArray]]:
+        return {
+            name: [concatenate(parts, self.side, name).take(rows)] for name, parts in kept.items()
+        }
 
-def to_series(column: pa.ChunkedArray) -> pd.Series:
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        return pd.Series(pd.arrays.ArrowExtensionArray(column))
-    if pa.types.is_nested(column.type):
-        return pd.Series(column.to_pylist(), dtype=object)
-    return column.to_pandas(date_as_object=False)
+    def _batch(self, start: int, cells: pa.Table, columns: Selection) -> Batch:
+        by_name = dict(zip(columns, cells.columns, strict=False))
 
+        def column(name: str, rows: np.ndarray | None) -> pd.Series:
+            return read_cells(by_name[name], rows, self.side, name)
 
-def _batch(table: pa.Table, start: int) -> Batch:
-    def column(name: str, rows: np.ndarray | None) -> pd.Series:
-        return to_series(table[name] if rows is None else table[name].take(rows))
-
-    return Batch(start, len(table), column)
-
-
-def _held(
-    parts: list[pa.Table], positions: np.ndarray, held: np.ndarray
-) -> tuple[list[pa.Table], np.ndarray]:
-    # Each batch's dictionary would otherwise be kept whole.
-    plain = [
-        pa.table([_decoded(column) for column in part.columns], names=part.column_names)
-        for part in parts
-    ]
-    whole = pa.concat_tables(plain, promote_options="permissive")
-    return [whole.take(np.searchsorted(positions, held))], held
-
-
-def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
-
-
-def _without_views(table: pa.Table) -> pa.Table:
-    """Arrow cannot take rows from the view types that Polars writes."""
-    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-    for place, field in enumerate(table.schema):
-        if field.type in plain:
-            table = table.set_column(place, field.name, table.column(place).cast(plain[field.type]))
-        elif pa.types.is_dictionary(field.type) and field.type.value_type in plain:
-            kind = pa.dictionary(field.type.index_type, plain[field.type.value_type])
-            table = table.set_column(place, field.name, table.column(place).cast(kind))
-    return table
+        return Batch(start, len(cells), column)

@@ -1,17 +1,18 @@
-"""What the engine may ask of a table, wherever its rows are."""
+"""What may be asked of a table, wherever its rows are."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from advval_dagster.tables.reservoir import Reservoir
+from advval_dagster.tables.dialects import Dialect
 
 Answer = TypeVar("Answer")
-Cleaner = Callable[[pd.Series], pd.Series]
+# The columns to read: the name to give each, and its place among the stored ones.
+Selection = Mapping[str, int]
 
 
 @dataclass(frozen=True)
@@ -23,73 +24,90 @@ class Batch:
     column: Callable[[str, np.ndarray | None], pd.Series]  # a name, and rows or None for all
 
 
-class Table(ABC):
-    """One split, which is never changed.
+@dataclass(frozen=True)
+class RowSample:
+    """A table's count and a uniform sample of it.
 
-    A subclass supplies rows by the place of each column. Names, and the cleaning that makes two
-    sources comparable, are applied here.
+    Attributes:
+        rows: Of the whole table.
+        positions: Of the sampled rows in the table, ascending.
+        columns: The sampled rows.
+        empty_rows: Rows with nothing in any cell, which were skipped.
     """
 
-    in_memory = False  # so that a column costs nothing until its cells are read
-    is_file = False
-    is_text = False  # its cells have no types of their own
-    is_json = False
-    delimiter = ""
-    empty_rows = 0
+    rows: int
+    positions: np.ndarray
+    columns: dict[str, pd.Series]
+    empty_rows: int = 0
 
-    def __init__(self, side: str, names: Sequence[object]) -> None:
-        self.side = side
-        self.stored_names = [str(name) for name in names]
-        self.header = dict(enumerate(self.stored_names))  # of the columns in use, by place
-        self.optional: set[int] = set()  # places of columns that count only if both sides have them
-        self.cleaners: dict[str, Cleaner] = {}
 
-    @abstractmethod
-    def __len__(self) -> int: ...
+@dataclass(frozen=True)
+class Header:
+    """The names of a table's columns.
 
-    @abstractmethod
-    def _take(self, positions: np.ndarray) -> list[pd.Series]: ...
+    Attributes:
+        names: Of the columns in use, by their place among the stored ones.
+        index_names: Columns that were a frame's index, and count only if both sides have them.
+        is_first_row: The names are a file's first row, which may really be a record.
+        like_values: The names in that row that look like the values below them.
+    """
 
-    @abstractmethod
-    def _map(self, work: Callable[[Batch], Answer], places: list[int]) -> Iterator[Answer]:
-        """Its batches know their columns by `stored_names`."""
+    names: Mapping[int, str]
+    index_names: frozenset[str] = frozenset()
+    is_first_row: bool = False
+    like_values: frozenset[str] = frozenset()
+
+    @property
+    def resembles_record(self) -> bool:
+        like_values = sum(name in self.like_values for name in self.names.values())
+        return like_values >= len(self.names) / 2
+
+    @classmethod
+    def of(cls, names: Iterable[object]) -> "Header":
+        return cls(dict(enumerate(map(str, names))))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Table(ABC):
+    """One split. A source supplies `sample` and `map`, and converts only the selected columns.
+
+    Attributes:
+        side: What messages call the table.
+        header: Its columns' names.
+        dialect: How it writes values, if its cells have no types of their own.
+        is_file: Saving it may have changed the letter case of its names.
+        in_memory: A column costs nothing until its cells are read.
+    """
+
+    side: str
+    header: Header
+    dialect: Dialect | None = None
+    is_file: bool = False
+    in_memory: ClassVar[bool] = False
 
     @property
     def names(self) -> list[str]:
-        return list(self.header.values())
+        return list(self.header.names.values())
 
-    def draw(self, rows: int, seed: Sequence[int]) -> np.ndarray:
-        """The positions of at most `rows` rows, drawn uniformly from the whole table."""
-        return Reservoir(rows, seed).held_after(len(self))
+    @property
+    def places(self) -> Selection:
+        return {name: place for place, name in self.header.names.items()}
 
-    def take(self, positions: np.ndarray) -> dict[str, pd.Series]:
-        """The columns of these rows, which are some of the last `draw`, not yet cleaned."""
-        stored = self._take(positions)
-        return {name: stored[place] for place, name in self.header.items()}
+    @property
+    def is_text(self) -> bool:
+        return self.dialect is not None
 
-    def map(self, work: Callable[[Batch], Answer], names: Sequence[str]) -> Iterator[Answer]:
-        """What `work` makes of each batch of the named columns, in order."""
-        return self._map(*self._by_place(work, names))
+    @abstractmethod
+    def sample(self, columns: Selection, size: int, seed: Sequence[int]) -> RowSample:
+        """Count the rows, and draw at most `size` of them uniformly."""
 
-    def derive(self, work: Callable[[Batch], np.ndarray], names: Sequence[str]) -> Any:
+    @abstractmethod
+    def map(self, work: Callable[[Batch], Answer], columns: Selection) -> Iterator[Answer]:
+        """What `work` makes of each batch, in order."""
+
+    def derive(self, work: Callable[[Batch], np.ndarray], columns: Selection) -> Any:
         """A Series of the number that `work` gives each row."""
-        return pd.Series(np.concatenate(list(self.map(work, names))))
+        return pd.Series(np.concatenate([np.empty(0), *self.map(work, columns)]))
 
     def totals(self, *derived: Any) -> list[float]:
         return [float(series.sum()) for series in derived]
-
-    def _by_place(
-        self, work: Callable[[Batch], Answer], names: Sequence[str]
-    ) -> tuple[Callable[[Batch], Answer], list[int]]:
-        places = {name: place for place, name in self.header.items()}
-        stored = {name: self.stored_names[places[name]] for name in names}
-        cleaners = self.cleaners  # `named` may travel to a cluster, and `self` must not
-
-        def named(batch: Batch) -> Answer:
-            def column(name: str, rows: np.ndarray | None) -> pd.Series:
-                series = batch.column(stored[name], rows)
-                return cleaners[name](series) if name in cleaners else series
-
-            return work(replace(batch, column=column))
-
-        return named, [places[name] for name in names]

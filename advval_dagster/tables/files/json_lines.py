@@ -8,34 +8,36 @@ from typing import Any
 
 import pyarrow as pa
 
-from advval_dagster.tables.files import File
-from advval_dagster.tables.limits import MAX_ROW_BYTES
-from advval_dagster.tables.streams import StreamedTable
+from advval_dagster.tables.dialects import JSON
+from advval_dagster.tables.files.file import File
+from advval_dagster.tables.limits import MAX_ROW_BYTES, MEGABYTE
+from advval_dagster.tables.streams import Chunk, StreamedTable
+from advval_dagster.tables.table import Header
 
-BATCH_BYTES = 2**22
+BATCH_BYTES = 4 * MEGABYTE  # as Python's objects, they take about ten times that
 
 
 def open_json_lines(file: File) -> StreamedTable:
     # A key may first appear on any line.
     names = list({key: None for records in _records(file) for record in records for key in record})
-    table = StreamedTable(file.side, names, partial(_batches, file, names))
-    table.is_text = table.is_json = True
-    return table
+    return StreamedTable(
+        side=file.side, header=Header.of(names), dialect=JSON, read=partial(_chunks, file, names)
+    )
 
 
-def _batches(file: File, names: list[str], places: list[int]) -> Iterator[pa.Table]:
+def _chunks(file: File, names: list[str], places: list[int]) -> Iterator[Chunk]:
     wanted = [names[place] for place in places]
     for records in _records(file):
         columns = [
             pa.array([_text(record.get(name)) for record in records], pa.string())
             for name in wanted
         ]
-        yield pa.table(columns, names=wanted)
+        yield Chunk(pa.table(columns, names=list(map(str, places))))
 
 
 def _records(file: File) -> Iterator[list[dict[str, Any]]]:
     records, size = [], 0
-    with file.open() as source:
+    with file.open("JSON Lines in UTF-8") as source:
         lines = io.TextIOWrapper(source, encoding="utf-8-sig")
         for number, line in enumerate(iter(partial(lines.readline, MAX_ROW_BYTES), ""), 1):
             if line.isspace():
@@ -46,7 +48,7 @@ def _records(file: File) -> Iterator[list[dict[str, Any]]]:
                 record = None
             if not isinstance(record, dict):
                 raise file.problem(
-                    f"has no whole JSON object of under {MAX_ROW_BYTES // 2**20} MB in line "
+                    f"has no whole JSON object of under {MAX_ROW_BYTES // MEGABYTE} MB in line "
                     f"{number:,}. Write one object a line, or write the file again if "
                     "it was cut off."
                 )

@@ -1,0 +1,41 @@
+"""Errors about reading that quote nothing: a library's own may hold a row or a credential."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from advval_dagster.errors import InputError, ReadError
+
+
+@contextmanager
+def replacing_errors(explain: Callable[[Exception], InputError]) -> Iterator[None]:
+    """Raise what `explain` makes of a library's error, with no link to that error."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # each format, engine and file system has errors of its own
+        replacement = error if isinstance(error, InputError) else explain(error)
+        try:
+            raise replacement from None
+        finally:
+            replacement.__context__ = None  # Dagster shows a context even if it is suppressed
+
+
+def running_query(side: str) -> AbstractContextManager[None]:
+    return replacing_errors(
+        lambda error: ReadError(
+            f"{side} could not be computed: {type(error).__name__}. Run its query alone to see "
+            "the message, which may quote a row."
+        )
+    )
+
+
+def rows_changed(side: str) -> ReadError:
+    return ReadError(f"{side} changed while it was read. Run again when nothing is writing to it.")
+
+
+def unreadable_column(side: str, name: str, kind: object) -> InputError:
+    return InputError(
+        f"{name!r} in {side} has values of type {kind} that cannot be read. Cast it to a plain "
+        "type, or leave it out with ignore=."
+    )
