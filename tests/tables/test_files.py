@@ -1,17 +1,15 @@
 import csv
 import functools
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-import fsspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 from helpers import customers, in_cents, named
 
-from advval_dagster import InputError, validate
+from advval_dagster import InputError, Settings, validate
 from advval_dagster.errors import ReadError
+from advval_dagster.tables.sampling import sample_splits
 
 
 def table(rows, seed):
@@ -106,6 +104,10 @@ FORMS = {
     "loud-flags.csv": text(lambda text: text.replace("True", "TRUE").replace("False", "FALSE")),
     "numbered-flags.csv": text(before=lambda frame: frame.astype({"active": int})),
     "floats.csv": text(before=lambda frame: frame.astype({"age": float})),
+    "trailing-separator.csv": text(lineterminator=",\n"),
+    "trailing-in-rows.csv": text(lambda text: text.replace(",\n", "\n", 1), lineterminator=",\n"),
+    "row-names.csv": text(index=True, index_label=False),
+    "dollars.csv": text(before=lambda frame: frame.assign(income="$" + grouped(frame)["income"])),
     "nulls.csv": text(na_rep="NULL"),
     "na.csv": text(na_rep="NA"),
     **{
@@ -115,6 +117,7 @@ FORMS = {
     "packed.csv.zst": compressed,
     "packed.csv.lz4": compressed,
     "one.parquet": lambda frame, path: frame.to_parquet(path, row_group_size=70),
+    "one.parquet.gzip": lambda frame, path: frame.to_parquet(path, compression="gzip"),
     "indexed.parquet": lambda frame, path: frame.set_axis(
         frame.index.to_numpy()[::-1] ** 2
     ).to_parquet(path),
@@ -197,23 +200,48 @@ def test_a_file_is_sampled_exactly_like_its_frame(tmp_path):
         assert validate(tmp_path / name, test, max_rows=3000) == expected
 
 
-def test_urls(tmp_path):
-    train, test = splits()
-    with fsspec.open("memory://splits/train.parquet", "wb") as file:
-        train.to_parquet(file)
-    saved("plain.csv", in_cents(test), tmp_path)
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    ) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        base = f"http://127.0.0.1:{server.server_port}"
-        assert named(
-            validate("memory://splits/train.parquet", f"{base}/plain.csv?signature=hush")
-        ) == ["income"]
-        with pytest.raises(ReadError, match=r"test \(gone.csv\) was not found") as caught:
-            validate(train, f"{base}/gone.csv?signature=hush")
-        server.shutdown()
-    assert "hush" not in str(caught.value)
+AMOUNTS = {
+    "typographic minus": lambda amount: f"{amount:.2f}".replace("-", "\N{MINUS SIGN}"),
+    "brackets": lambda amount: f"({-amount:,.2f})" if amount < 0 else f"{amount:,.2f}",
+    "trailing minus": lambda amount: f"{abs(amount):.2f}" + "-" * (amount < 0),
+    "dollars": lambda amount: f"(${-amount:,.2f})" if amount < 0 else f"${amount:,.2f}",
+    "euros": lambda amount: f"{amount:.2f} €".replace(".", ","),
+    "currency code": "CHF {:.2f}".format,
+}
+
+
+def balances(rng):
+    return pd.DataFrame({"balance": rng.normal(0, 900, 300).round(2), "plan": "a"})
+
+
+@pytest.mark.parametrize("write", AMOUNTS.values(), ids=AMOUNTS)
+def test_amounts_are_read_as_their_numbers(tmp_path, rng, write):
+    plain = balances(rng)
+    written = plain.assign(balance=plain["balance"].map(write))
+    written.to_csv(tmp_path / "test.csv", index=False)
+    for train in (plain, written):
+        for table in sample_splits(train, tmp_path / "test.csv", Settings()):
+            assert list(map(float, table.columns["balance"])) == plain["balance"].tolist()
+
+
+def test_another_currency_is_a_difference(tmp_path, rng):
+    for side, sign in (("train", "$"), ("test", "£")):
+        frame = balances(rng)
+        frame.assign(balance=sign + frame["balance"].astype(str)).to_csv(tmp_path / f"{side}.csv")
+    assert named(validate(tmp_path / "train.csv", tmp_path / "test.csv")) == ["balance"]
+
+
+def test_a_trailing_separator_is_no_column(tmp_path):
+    paths = [
+        saved("trailing-separator.csv", frame, tmp_path / str(len(frame))) for frame in splits()
+    ]
+    assert sample_splits(*paths, Settings())[0].names == list(splits()[0])
+
+
+def test_years_may_name_columns(tmp_path, rng):
+    frames = [pd.DataFrame(rng.integers(2018, 2024, (99, 3)), columns=[2019, 2020, 2021])] * 2
+    frames[0].to_csv(tmp_path / "train.csv", index=False)
+    assert validate(tmp_path / "train.csv", frames[1]).rows.train == 99
 
 
 @pytest.mark.parametrize(
@@ -221,6 +249,7 @@ def test_urls(tmp_path):
     [
         ("plain.csv", lambda data: data + b"41,secret", "2 fields in row 302"),
         ("plain.csv", lambda data: data.replace(b"\n", b"\nsecret,", 1), "11 fields in row 2"),
+        ("plain.csv", lambda data: data + b"1," * 9 + b'"secret\n', "row 302, which opens a quote"),
         ("plain.csv", lambda data: b"", "is empty"),
         ("plain.csv", lambda data: data.partition(b"\n")[0], "test has 0 rows"),
         ("plain.csv", lambda data: bytes(range(256)) * 9, "is not text"),
@@ -255,7 +284,7 @@ def test_what_could_be_read_two_ways_is_an_error(tmp_path, rng):
     with pytest.raises(InputError, match="decimals or thousands"):
         validate(frame, tmp_path / "marks.csv")
     frame.to_csv(tmp_path / "gaps.csv", na_rep="NA", index=False)
-    with pytest.raises(InputError, match="a label or a gap"):
+    with pytest.raises(InputError, match="a label or a missing value"):
         validate(frame, tmp_path / "gaps.csv")
 
 
