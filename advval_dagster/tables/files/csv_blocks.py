@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -40,7 +41,7 @@ def read_blocks(source: IO[bytes], layout: Layout) -> Generator[bytes, None, Non
 
 def swallowing_row(cells: pa.Table, block: bytes, delimiter: str) -> int | None:
     """The first row in which two stray quotes made one cell of the records between them."""
-    if b'"' not in block or block.count(b"\n") - len(cells) < 2:
+    if b'"' not in block or np.count_nonzero(_codes(block) == ord("\n")) <= len(cells):
         return None
     separators = cells.num_columns - 1
     for place, column in enumerate(cells.columns):
@@ -76,7 +77,7 @@ def _blocks(source: IO[bytes], layout: Layout) -> Iterator[bytes]:
 
 
 def _end_of_whole_rows(text: bytes, delimiter: str) -> int:
-    if b'"' not in text:
+    if b'"' not in text or not _may_quote_a_line_break(text, delimiter):
         return max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
     separator = rf"\x{ord(delimiter):02x}"
     bare = rf'[^"{separator}\r\n][^{separator}\r\n]*'
@@ -86,6 +87,21 @@ def _end_of_whole_rows(text: bytes, delimiter: str) -> int:
     # Arrow's engine needs one pass and no memory for this, where Python's would backtrack.
     rest = pc.replace_substring_regex(pa.array([text]), rows, b"")
     return len(text) - len(rest[0].as_py())
+
+
+def _may_quote_a_line_break(text: bytes, delimiter: str) -> bool:
+    """A quick test that clears most files: a last quote after ordinary text opens nothing."""
+    codes = _codes(text)
+    quotes = np.flatnonzero(codes == ord('"'))
+    breaks = np.flatnonzero((codes == ord("\n")) | (codes == ord("\r")))
+    counts = np.searchsorted(quotes, breaks)
+    last_quotes = quotes[counts[counts > 0] - 1]
+    before = codes[np.maximum(last_quotes - 1, 0)]
+    return bool(np.isin(before, _codes(f'"\r\n{delimiter}'.encode())).any())
+
+
+def _codes(text: bytes) -> np.ndarray:
+    return np.frombuffer(text, np.uint8)
 
 
 def _why_unended(row: bytes) -> str:

@@ -30,8 +30,12 @@ class PandasTable(Table):
     def sample(self, columns: Selection, size: int, seed: Sequence[int]) -> RowSample:
         rows = len(self.frame)
         positions = Reservoir(size, seed).held_after(rows)
-        whole = frame_batch(self.frame, columns, 0, self.side)
-        sampled = {name: whole.column(name, positions if size < rows else None) for name in columns}
+        frame, wanted = self.frame, positions if size < rows else None
+        # Quicker than column by column, but Arrow cannot take rows from all its types.
+        if size < rows and not any(map(_needs_converting, frame.dtypes)):
+            frame, wanted = frame.take(positions), None
+        whole = frame_batch(frame, columns, 0, self.side)
+        sampled = {name: whole.column(name, wanted) for name in columns}
         return RowSample(rows, positions, sampled, self.empty_rows)
 
     def map(self, work: Callable[[Batch], Answer], columns: Selection) -> Iterator[Answer]:
@@ -47,14 +51,13 @@ class PandasTable(Table):
 
 
 def frame_batch(frame: pd.DataFrame, columns: Selection, start: int, side: str) -> Batch:
+    stored = [series for _, series in frame.items()]
+
     def column(name: str, rows: np.ndarray | None) -> pd.Series:
-        series = frame.iloc[:, columns[name]]
+        series = stored[columns[name]]
         if _needs_converting(series.dtype):
             return read_cells(series.array.__arrow_array__(), rows, side, name)
-        if rows is None:
-            return series
-        # From the array, since the index is not wanted and can cost more than the values.
-        return pd.Series(series.array.take(rows), dtype=series.dtype, copy=False)
+        return series if rows is None else series.take(rows)
 
     return Batch(start, len(frame), column)
 
