@@ -104,8 +104,10 @@ FORMS = {
     "loud-flags.csv": text(lambda text: text.replace("True", "TRUE").replace("False", "FALSE")),
     "numbered-flags.csv": text(before=lambda frame: frame.astype({"active": int})),
     "floats.csv": text(before=lambda frame: frame.astype({"age": float})),
-    "trailing-separator.csv": text(lineterminator=",\n"),
-    "trailing-in-rows.csv": text(lambda text: text.replace(",\n", "\n", 1), lineterminator=",\n"),
+    "trailing-separator.csv": text(lambda text: text.replace("\r\n", ",\n"), lineterminator="\r\n"),
+    "trailing-in-rows.csv": text(
+        lambda text: text.replace("\r\n", "\n", 1).replace("\r\n", ",\n"), lineterminator="\r\n"
+    ),
     "row-names.csv": text(index=True, index_label=False),
     "dollars.csv": text(before=lambda frame: frame.assign(income="$" + grouped(frame)["income"])),
     "nulls.csv": text(na_rep="NULL"),
@@ -154,6 +156,12 @@ def gist(result):
     )
 
 
+@functools.cache
+def gists_of_frames():
+    train, test = splits()
+    return [gist(validate(train, one, target="churned")) for one in (test, in_cents(test))]
+
+
 @pytest.mark.parametrize("varied", ["train", "test", "both"])
 @pytest.mark.parametrize("form", FORMS)
 def test_a_file_however_saved_gives_the_frames_result(tmp_path, form, varied):
@@ -167,9 +175,7 @@ def test_a_file_however_saved_gives_the_frames_result(tmp_path, form, varied):
             saved(forms[0], train, tmp_path / f"train{at}"),
             saved(forms[1], candidate, tmp_path / f"test{at}"),
         )
-        assert gist(validate(*paths, **settings)) == gist(
-            validate(train, candidate, target="churned")
-        )
+        assert gist(validate(*paths, **settings)) == gists_of_frames()[at]
 
 
 @pytest.mark.parametrize(

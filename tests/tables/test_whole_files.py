@@ -152,7 +152,7 @@ def test_a_zip_must_hold_one_file(tmp_path, train, test):
 
 
 def test_a_value_under_no_name_is_not_dropped(tmp_path, train, test):
-    text = test.to_csv(index=False, lineterminator=",\n")
+    text = test.to_csv(index=False, lineterminator="\n").replace("\n", ",\n")
     (tmp_path / "test.csv").write_text(text.removesuffix("\n") + "late")
     with pytest.raises(InputError, match="a value in field 9 of row 1,001"):
         validate(train, tmp_path / "test.csv")
