@@ -33,7 +33,7 @@ def explaining_hook(inputs: Mapping[str, dg.AssetKey]) -> dg.HookDefinition:
     """Logs `load_problem` below Dagster's stack trace."""
 
     @dg.failure_hook
-    def explain_unloadable_split(context: dg.HookContext) -> None:
+    def explain_failure(context: dg.HookContext) -> None:
         failures = context.instance.get_records_for_run(
             context.run_id, of_type=dg.DagsterEventType.STEP_FAILURE
         )
@@ -42,4 +42,4 @@ def explaining_hook(inputs: Mapping[str, dg.AssetKey]) -> dg.HookDefinition:
             if event.step_key == context.step_key and (problem := load_problem(event, inputs)):
                 context.log.error(problem)
 
-    return explain_unloadable_split
+    return explain_failure
