@@ -10,6 +10,7 @@ from advval_dagster.settings import Settings
 if TYPE_CHECKING:
     from advval_dagster.api import reweight, validate
     from advval_dagster.engine.remedies.weights import Reweighting
+    from advval_dagster.pipeline.alerts.sensor import build_alert_sensor
     from advval_dagster.pipeline.component import AdversarialValidationComponent
     from advval_dagster.pipeline.factories import (
         build_adversarial_check,
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
         build_reweighting,
     )
     from advval_dagster.pipeline.guard import require_matching_splits
-    from advval_dagster.pipeline.sensor import build_alert_sensor
 
 __all__ = [
     "AdversarialValidationComponent",
@@ -38,7 +38,7 @@ __all__ = [
 _HOMES = {
     "build_reweighting": "pipeline.factories",
     "require_matching_splits": "pipeline.guard",
-    "build_alert_sensor": "pipeline.sensor",
+    "build_alert_sensor": "pipeline.alerts.sensor",
     "AdversarialValidationComponent": "pipeline.component",
     "Reweighting": "engine.remedies.weights",
     "build_adversarial_check": "pipeline.factories",

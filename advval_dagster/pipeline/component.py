@@ -8,8 +8,8 @@ import dagster as dg
 from dagster.components.resolved.core_models import SharedAssetKwargs
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from advval_dagster.pipeline.alerts.sensor import build_alert_sensor
 from advval_dagster.pipeline.factories import build_adversarial_check, build_adversarial_validation
-from advval_dagster.pipeline.sensor import build_alert_sensor
 from advval_dagster.settings import plain_fields
 
 # One sensor watches every gate, however many components ask for it.

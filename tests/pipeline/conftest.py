@@ -74,6 +74,14 @@ class Project:
         ]
         return result
 
+    def run_checks(self, checks, first, last):
+        """The checks alone, over a range of partitions."""
+        job = self.defs.resolve_implicit_global_asset_job_def().get_subset(
+            asset_selection=set(), asset_check_selection=set(checks.check_keys)
+        )
+        tags = dict(zip(RANGE_TAGS, (first, last), strict=True))
+        return job.execute_in_process(instance=self.instance, tags=tags, raise_on_error=False)
+
 
 @pytest.fixture
 def project(request, tmp_path):

@@ -1,15 +1,15 @@
-import json
 import logging
 import re
 import time
-from types import SimpleNamespace
 
 import dagster as dg
 import pytest
 from helpers import ROOT, Inbox, in_cents
+from storages import everywhere
 
 from advval_dagster import build_adversarial_check, build_adversarial_validation, build_alert_sensor
-from advval_dagster.alerts import inert
+from advval_dagster.pipeline.alerts import incidents
+from advval_dagster.pipeline.alerts.cursor import Cursor
 
 
 def clean(frame):
@@ -54,6 +54,7 @@ def watcher(project, inbox, monkeypatch):
     return Watcher(project)
 
 
+@everywhere
 def test_a_failure_is_told_once_and_so_is_its_recovery(watcher, inbox):
     watcher.watch()
     run = watcher.after(clean, in_cents)
@@ -63,6 +64,7 @@ def test_a_failure_is_told_once_and_so_is_its_recovery(watcher, inbox):
         "AUC 1.000",
         "fails above 0.8",
         "'income' (unit): test is about",
+        '{"ops": {"adversarial_check": {"config": {"ignore": ["income"]}}}}',
         f"http://dagster.test/runs/{run.run_id}",
     ):
         assert text in inbox.messages[0]["message"]
@@ -83,7 +85,7 @@ def test_a_step_that_cannot_even_load_is_told(watcher, inbox, project):
     watcher.watch()
     project.run("adversarial_check")
     watcher.tick()
-    assert "Could not evaluate" in inbox.messages[0]["message"]
+    assert re.match("Could not evaluate: no value of (train|test) ", inbox.messages[0]["message"])
 
 
 def test_switching_on_replays_no_history(watcher, inbox, project):
@@ -155,32 +157,82 @@ def test_many_failed_partitions_make_a_digest_and_a_daily_warning_is_told_once(
     assert all(day in inbox.messages[1]["message"] for day in days[1:])
 
 
-def test_a_stored_cursor_of_format_1_still_delivers(watcher, inbox):
-    watcher.cursor = (ROOT / "tests/stored/cursor_1.json").read_text()
-    before = json.loads(watcher.cursor)
-    watcher.watch()
-    assert inbox.titles == ["adversarial_check failed"]
-    assert json.loads(watcher.cursor)["problems"] == before["problems"]
+def daily(watcher, *days, **options):
+    for day in days:
+        watcher.project.run("serving", "adversarial_check", partition_key=day, **options)
+        watcher.tick()
 
 
-def test_a_name_can_mention_and_format_nothing():
-    text = inert("<!channel> @here <@U1> *a* _b_ `c` ~d~ [e](f) https://g.example &lt; air_time")
-    assert not re.search(r"[<>@*`~&]|\]\(|://|g\.example|\b_|_\b", text)
-    assert text.endswith(" air_time")
-
-
-def test_a_backfill_is_told_once_when_it_ends(watcher, inbox, project, monkeypatch):
-    backfill = SimpleNamespace(status=SimpleNamespace(name="REQUESTED"))
-    monkeypatch.setattr(dg.DagsterInstance, "get_backfill", lambda *_: backfill)
+@pytest.mark.parametrize("project", ["sqlite", "postgres", "mysql"], indirect=True)
+def test_a_bug_that_spoils_three_days_is_one_incident(watcher, inbox, project, monkeypatch):
+    monkeypatch.setattr(incidents, "REMINDER_SECONDS", 0)  # as if a day passed between runs
     watcher.watch(build_adversarial_validation(train=project.train, test=project.serving))
     project.run("train")
-    project.change = in_cents
+    *spoiled, fourth, _ = project.days.get_partition_keys()
+    project.bad_days = set(spoiled)
+    daily(watcher, *spoiled, fourth)
+    project.bad_days = set()
+    daily(watcher, spoiled[0])
+    assert inbox.titles == [
+        "adversarial_check failed for partition 2024-01-01",
+        "adversarial_check recovered for partition 2024-01-04",
+    ]
+    assert f"Still to backfill: {', '.join(spoiled)}." in inbox.messages[1]["message"]
+
+
+def test_a_new_reason_for_no_verdict_is_told_and_a_new_count_is_not(watcher, inbox):
+    watcher.watch()
+    watcher.after(
+        lambda frame: frame.head(3),
+        lambda frame: frame.head(4),
+        lambda frame: frame.drop(columns="age"),
+    )
+    first, second = (message["message"] for message in inbox.messages)
+    assert ("test has 3 rows" in first, "Only train has 'age'" in second) == (True, True)
+
+
+def test_the_alert_is_of_the_check_that_stopped_the_run(watcher, inbox):
+    watcher.watch(
+        build_adversarial_validation(train="train", test="test", blocking_checks=["no_new_gaps"])
+    )
+    watcher.after(lambda frame: frame.assign(age=frame["age"].where(frame.index > 35)))
+    (alert,) = inbox.messages
+    assert (alert["type"], "'age' is missing" in alert["message"]) == ("failure", True)
+    assert "PASS" not in alert["message"]
+
+
+def test_a_single_run_backfill_is_one_digest(watcher, inbox, project):
+    gate = build_adversarial_check(train=project.train, test=project.serving)
+    watcher.watch(gate)
+    project.bad_days = {"2024-01-01", "2024-01-02"}
     for day in project.days.get_partition_keys()[:3]:
-        project.run(
-            "serving", "adversarial_check", partition_key=day, tags={"dagster/backfill": "b1"}
-        )
-        watcher.tick()
-    assert inbox.messages == []
-    backfill.status.name = "COMPLETED_FAILED"
+        project.run("train", "serving", checks=False, partition_key=day)
+    project.run_checks(gate, "2024-01-01", "2024-01-03")
     watcher.tick()
-    assert inbox.titles == ["adversarial_check: 3 failed"]
+    assert inbox.titles == ["serving:auc_below_threshold: 2 failed"]
+    assert "Partitions: 2024-01-01, 2024-01-02." in inbox.messages[0]["message"]
+
+
+@pytest.mark.parametrize("name", ["cursor_1.json", "cursor_2.json"])
+def test_a_stored_cursor_still_delivers_and_knows_its_incident(watcher, inbox, monkeypatch, name):
+    monkeypatch.setattr(incidents, "REMINDER_SECONDS", float("inf"))  # it was stored long ago
+    cursor = Cursor.loads((ROOT / "tests/stored" / name).read_text())
+    cursor.read_to = 0  # it was stored on another instance
+    watcher.cursor = cursor.dumps()[0]
+    watcher.watch()
+    watcher.after(in_cents, clean)
+    assert inbox.titles == ["adversarial_check failed", "adversarial_check recovered"]
+    for text in ("fails above 0.8", "1. 'income' (unit)", "rerun with", "/runs/78e26d6e"):
+        assert text in inbox.messages[0]["message"]
+
+
+def test_a_stored_cursor_of_format_1_keeps_its_partitions_and_held_results(watcher, inbox, project):
+    watcher.cursor = (ROOT / "tests/stored/cursor_1_backfill.json").read_text()
+    watcher.watch(build_adversarial_validation(train=project.train, test=project.serving))
+    project.run("train")
+    daily(watcher, "2024-01-04")
+    assert inbox.titles == [
+        "adversarial_check: 2 failed",
+        "adversarial_check recovered for partition 2024-01-04",
+    ]
+    assert "Still to backfill: 2024-01-01, 2024-01-02." in inbox.messages[1]["message"]

@@ -35,7 +35,7 @@ days = dg.DailyPartitionsDefinition("2024-01-01", end_date="2024-01-04")
 @dg.asset(partitions_def=days)
 def serving(context):
     rows = customers(300, 2)
-    return in_cents(rows) if context.partition_key == "2024-01-02" else rows
+    return rows if context.partition_key == "2024-01-02" else in_cents(rows)
 
 @dg.asset(partitions_def=days)
 def scores(serving):
@@ -55,7 +55,10 @@ IDLE = "Sent 0 alerts; 0 waiting"
 class Deployment:
     def __init__(self, folder):
         self.folder, self.inbox, self.log = folder, Inbox(), folder / "daemon.log"
-        (folder / "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
+        # One run at a time, so that the sensor ticks between the runs of a backfill.
+        (folder / "dagster.yaml").write_text(
+            "telemetry: {enabled: false}\nconcurrency: {runs: {max_concurrent_runs: 1}}\n"
+        )
 
     def start(self, *command):
         env = {
@@ -96,7 +99,7 @@ def test_a_scheduled_failure_and_its_recovery_survive_an_outage_and_a_kill(deplo
         assert "dagster/schedule_name" in instance.get_runs()[-1].tags
 
 
-def test_a_backfill_blocks_its_bad_day_alone(deployment):
+def test_a_backfill_blocks_its_bad_days_alone_and_is_one_digest(deployment):
     (deployment.folder / "project.py").write_text(PROJECT + PARTITIONED)
     deployment.finish("dg", "launch", "--assets", "train")
     with (
@@ -107,8 +110,7 @@ def test_a_backfill_blocks_its_bad_day_alone(deployment):
         deployment.finish("dagster", "job", "backfill", "--job", "daily", "--all", "--noprompt")
         wait_for(lambda: [run.is_finished for run in instance.get_runs()] == [True] * 4)
         wait_for(lambda: inbox.messages)
-        assert instance.get_materialized_partitions(dg.AssetKey("scores")) == {
-            "2024-01-01",
-            "2024-01-03",
-        }
-    assert inbox.titles == ["serving:auc_below_threshold failed for partition 2024-01-02"]
+        deployment.wait_to_log(IDLE)
+        assert instance.get_materialized_partitions(dg.AssetKey("scores")) == {"2024-01-02"}
+    assert inbox.titles == ["serving:auc_below_threshold: 2 failed"]
+    assert "Partitions: 2024-01-01, 2024-01-03." in inbox.messages[0]["message"]

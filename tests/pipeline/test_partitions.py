@@ -241,9 +241,4 @@ def test_a_range_over_files_takes_each_days_own_training_partition(project):
     project.define(holdout, gate)
     for day in (ONE, TWO):
         project.run("serving", "holdout", checks=False, partition_key=day)
-    job = project.defs.resolve_implicit_global_asset_job_def().get_subset(
-        asset_selection=set(), asset_check_selection=set(gate.check_keys)
-    )
-    tags = {"dagster/asset_partition_range_start": ONE, "dagster/asset_partition_range_end": TWO}
-    run = job.execute_in_process(instance=project.instance, tags=tags, raise_on_error=False)
-    assert verdicts(run) == {ONE: True, TWO: False}
+    assert verdicts(project.run_checks(gate, ONE, TWO)) == {ONE: True, TWO: False}

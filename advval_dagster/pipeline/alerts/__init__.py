@@ -1,0 +1,1 @@
+"""Alerts: runs -> incidents -> notices -> messages -> delivery, driven by `sensor`."""
