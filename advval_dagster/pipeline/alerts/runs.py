@@ -15,6 +15,7 @@ from advval_dagster.pipeline.unloadable import load_problem
 
 Level = Literal["failure", "warning"]
 
+BACKFILL_TAG = "dagster/backfill"
 EVENTS = {
     dg.DagsterEventType.ASSET_CHECK_EVALUATION,
     dg.DagsterEventType.ASSET_CHECK_EVALUATION_PLANNED,
@@ -95,7 +96,7 @@ def results_of(
                 GateResult(
                     gate=gate.name,
                     partition=partition,
-                    backfill=tags.get("dagster/backfill"),
+                    backfill=tags.get(BACKFILL_TAG),
                     run_id=ending.run_id,
                     time=ending.timestamp,
                     **finding,

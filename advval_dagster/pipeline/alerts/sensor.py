@@ -11,13 +11,19 @@ from advval_dagster.pipeline.alerts.delivery import Parcel, deliver
 from advval_dagster.pipeline.alerts.incidents import GateState
 from advval_dagster.pipeline.alerts.messages import message
 from advval_dagster.pipeline.alerts.notices import hold, release
-from advval_dagster.pipeline.alerts.runs import gates_by_step, results_of
+from advval_dagster.pipeline.alerts.runs import BACKFILL_TAG, gates_by_step, results_of
 
 ENDINGS: Final = (
     dg.DagsterEventType.RUN_SUCCESS,
     dg.DagsterEventType.RUN_FAILURE,
     dg.DagsterEventType.RUN_CANCELED,
 )
+UNFINISHED: Final = [
+    dg.DagsterRunStatus.QUEUED,
+    dg.DagsterRunStatus.NOT_STARTED,
+    dg.DagsterRunStatus.STARTING,
+    dg.DagsterRunStatus.STARTED,
+]
 RUNS_PER_TICK = 200  # as many as can be read in the half of a tick that sending leaves
 WEBSERVER_URL = "ADVVAL_DAGSTER_URL"
 
@@ -80,9 +86,10 @@ def build_alert_sensor(
 def _tick(
     context: dg.SensorEvaluationContext, cursor: Cursor, webserver_url: str
 ) -> tuple[str, list[str]]:
-    def is_running(backfill_id: str) -> bool:
-        backfill = context.instance.get_backfill(backfill_id)
-        return backfill is not None and backfill.status.name == "REQUESTED"
+    def is_running(backfill: str) -> bool:
+        # A run that ended a moment ago is still unread, and may be the backfill's last.
+        instance = context.instance
+        return _is_unfinished(instance, backfill) or _last_ending(instance) > cursor.read_to
 
     if _read_runs(context, cursor):
         for notice in release(cursor.held, cursor.gates, is_running):
@@ -123,6 +130,15 @@ def _read_runs(context: dg.SensorEvaluationContext, cursor: Cursor) -> bool:
     caught_up = len(endings) <= RUNS_PER_TICK
     cursor.read_to = last if caught_up else endings[RUNS_PER_TICK - 1].storage_id
     return caught_up
+
+
+def _is_unfinished(instance: dg.DagsterInstance, backfill_id: str) -> bool:
+    """A backfill from the command line counts as complete once its runs are queued."""
+    backfill = instance.get_backfill(backfill_id)
+    if backfill is not None and backfill.status.name == "REQUESTED":
+        return True
+    unfinished = dg.RunsFilter(statuses=UNFINISHED, tags={BACKFILL_TAG: backfill_id})
+    return bool(instance.get_run_ids(unfinished, limit=1))
 
 
 def _last_ending(instance: dg.DagsterInstance) -> int:
