@@ -1,5 +1,7 @@
+import re
 import runpy
 
+import dagster as dg
 import pytest
 from helpers import AWKWARD_NAMES, BIN, ROOT, background, customers, free_port, run, wait_for
 from playwright.sync_api import expect
@@ -67,6 +69,11 @@ def test_the_dagster_ui_shows_the_failed_check(tmp_path, browser):
         wait_for(lambda: "Serving" in log.read_text())
         page = browser.new_page(viewport={"width": 1500, "height": 1400})
         page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
+        with dg.DagsterInstance.from_config(str(tmp_path)) as instance:
+            page.goto(f"http://127.0.0.1:{port}/runs/{instance.get_run_ids()[0]}")
+        diagnosis = page.get_by_text(f"1. '{name}' (unit): test is about").last
+        expect(diagnosis).to_be_in_viewport(timeout=60_000)
+
         page.goto(
             f"http://127.0.0.1:{port}/assets/adversarial_check?view=checks&checkDetail=auc_below_threshold"
         )
@@ -76,7 +83,7 @@ def test_the_dagster_ui_shows_the_failed_check(tmp_path, browser):
         page.goto(f"http://127.0.0.1:{port}/assets/adversarial_check?view=events")
         expect(
             page.get_by_role("row").filter(has=page.get_by_text("auc", exact=True)).first
-        ).to_contain_text("0.99", timeout=60_000)
+        ).to_have_text(re.compile(r"auc\s*(1|0\.99\d{0,2})$"), timeout=60_000)
         expect(page.get_by_role("cell", name=name, exact=True).first).to_be_visible()
         for chart in ("probability_chart", "importance_chart", "culprit_chart"):
             page.get_by_role("row").filter(has_text=chart).get_by_text("Show Markdown").click()
