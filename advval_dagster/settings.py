@@ -52,7 +52,7 @@ class Settings(BaseModel):
     ignore: Names = Field((), description="Columns to leave out. One side may lack them.")
     keep: Names = Field((), description="Columns to compare even if they look like IDs.")
     accept: dict[str, date] = Field(
-        {}, description="Columns to waive, each with the last day (UTC) on which its waiver holds."
+        {}, description="Columns whose drift is waived, each with the waiver's last day (UTC)."
     )
     max_auc: float | None = Field(
         None,
@@ -67,6 +67,9 @@ class Settings(BaseModel):
         le=1,
         description=f"Warn above this AUC, unless chance explains it. Unset, it is "
         f"{DEFAULT_WARN_AUC}, raised only by `time_column`.",
+    )
+    on_drift: Literal["fail", "warn"] = Field(
+        "fail", description='With "warn", only a proven defect fails; any other difference warns.'
     )
     group: str | None = Field(
         None, description="The column that names each row's entity, if entities have several rows."
@@ -124,6 +127,7 @@ class Options(TypedDict, total=False):
     accept: Mapping[str, date | str]
     max_auc: float | None
     warn_auc: float | None
+    on_drift: Literal["fail", "warn"]
     group: str | None
     time_column: str | None
     classifier: Any

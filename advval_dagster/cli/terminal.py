@@ -13,7 +13,6 @@ from rich.text import Text
 
 from advval_dagster.report import words
 from advval_dagster.report.advice import for_shell
-from advval_dagster.report.side_checks import side_checks
 from advval_dagster.result import Result
 
 COLOURS = {"pass": "green", "warn": "yellow", "fail": "red"}
@@ -59,16 +58,15 @@ def rendered(result: Result) -> str:
         console.print(Text(words.measurement(result)))
         for place, culprit in enumerate(result.culprits, 1):
             console.print(Text(f"\n{place}. {words.blame(culprit)}", "bold"))
-            remedy = f"   {for_shell(culprit.remedy)} {words.auc_without(culprit, place)}"
+            remedy = f"   {for_shell(words.next_step(culprit, place, result))}"
             console.print(Text(remedy), soft_wrap=True)
-        if result.culprits:
+        if result.culprits and words.auc_objects(result):
             console.print(Text("\nFall in AUC when shuffled, once the culprits above are gone:"))
             console.print(Padding(_bars(result), (0, 0, 1, 0)))
         for step in words.next_steps(result):
             console.print(Text(for_shell(step)), soft_wrap=True)
-        for check in side_checks(result):
-            if not check.passed:
-                console.print(Text(for_shell(check.description), COLOURS["warn"]), soft_wrap=True)
+        for warning in words.warnings(result):
+            console.print(Text(for_shell(warning), COLOURS["warn"]), soft_wrap=True)
         for note in words.notes(result):
             console.print(Text(for_shell(note), "dim"), soft_wrap=True)
     return capture.get().rstrip("\n")

@@ -1,9 +1,11 @@
 """The comparison, from end to end."""
 
 import logging
+from dataclasses import replace
 
 from advval_dagster.engine.checks import CHECKS
 from advval_dagster.engine.checks.check import Comparison
+from advval_dagster.engine.checks.history.history import study_history
 from advval_dagster.engine.checks.notes import target_shift, type_changes
 from advval_dagster.engine.model.workers import start_workers
 from advval_dagster.engine.sample.groups import count_groups
@@ -18,8 +20,11 @@ def compare(splits: Splits, settings: Settings) -> Result:
     """Run every check that applies. The verdict is the worst of those that decide it."""
     log.debug("Comparing %d columns", len(splits.sample.columns))
     with start_workers(settings.threads) as workers:
-        comparison = Comparison(splits, settings, workers)
-        outcomes = {check: check.run(comparison) for check in CHECKS if check.applies(settings)}
+        comparison = Comparison(splits, study_history(splits), settings, workers)
+        outcomes = {}
+        for check in (check for check in CHECKS if check.applies(settings)):
+            outcomes[check] = outcome = check.run(comparison)
+            comparison = replace(comparison, blames=comparison.blames + outcome.blames)
     train, test = splits.train, splits.test
     return Result(
         verdict=worst(outcome.verdict for check, outcome in outcomes.items() if check.decides),

@@ -36,7 +36,7 @@ def verdict(run: dg.ExecuteInProcessResult) -> str:
     lines = [
         Record.of(check).text
         for check in checks
-        if not check.passed or "auc" in "".join(check.metadata)
+        if not check.passed or Record.of(check).text.startswith("PASS")
     ]
     for event in run.get_step_failure_events():
         failure = event.step_failure_data

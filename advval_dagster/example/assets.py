@@ -85,9 +85,9 @@ def _weighed_columns(context: dg.AssetExecutionContext, train: pd.DataFrame) -> 
     """A column that the weights' gate set aside may be as broken as ever."""
     (stored,) = context.instance.fetch_materializations(dg.AssetKey("training_weights"), 1).records
     weights: Any = stored.asset_materialization
-    compared = {
-        one.column for one in Result.from_dict(weights.metadata["result"].value).importances
-    }
+    result = Result.from_dict(weights.metadata["result"].value)
+    compared = {one.column for one in result.importances}
+    compared |= set(result.periods.moving_columns if result.periods else ())
     if "result_shortened" in weights.metadata:
         context.log.warning("The table is too wide: only the columns that the gate lists are used.")
     return [name for name in train if name in compared]

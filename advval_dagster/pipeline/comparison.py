@@ -6,15 +6,21 @@ from typing import Any
 
 import dagster as dg
 
+from advval_dagster.engine.checks import AUC_CHECK, CHECKS, Check
 from advval_dagster.errors import InputError
 from advval_dagster.pipeline.findings import Finding, Rule, Value
-from advval_dagster.pipeline.metadata import column_frame, result_metadata, rounded, table
-from advval_dagster.report import side_checks, words
-from advval_dagster.result import Result, Verdict
+from advval_dagster.pipeline.metadata import (
+    column_frame,
+    culprit_metadata,
+    result_metadata,
+    rounded,
+    table,
+)
+from advval_dagster.pipeline.splits import without_partition_time
+from advval_dagster.report import words
+from advval_dagster.result import CheckResult, Result, Verdict
 from advval_dagster.settings import Settings
 
-MAIN_CHECK = "auc_below_threshold"
-MAIN_RULE = "A classifier cannot tell train rows from test rows better than the threshold allows."
 CONTRACT_RULE = "The split meets a Great Expectations suite."
 
 
@@ -29,22 +35,24 @@ class Comparison:
     expectations: Any
 
     def __post_init__(self) -> None:
-        if unknown := set(self.blocking_checks) - set(self._side_rules):
+        optional = [check.name for check in self._checks if not check.decides]
+        if unknown := set(self.blocking_checks) - {check.name for check in self._checks}:
+            needs = (f" {c.name} needs {c.needs}=." for c in CHECKS if c.name in unknown)
             raise dg.DagsterInvalidDefinitionError(
-                f"blocking_checks= has {sorted(unknown)}. Choose among {list(self._side_rules)}; "
-                f"{side_checks.TARGET_LEAK} needs target=."
+                f"blocking_checks= has {sorted(unknown)}. Choose among {optional}.{''.join(needs)}"
             )
 
     @property
     def rules(self) -> list[Rule]:
-        return [
-            Rule(self.name, MAIN_RULE, True),
-            *(Rule(name, CONTRACT_RULE, True) for name in self._contract_names),
-            *(
-                Rule(self._prefixed(name), rule, name in self.blocking_checks)
-                for name, rule in self._side_rules.items()
-            ),
-        ]
+        main, *others = (
+            Rule(
+                self._prefixed(check.name),
+                check.rule,
+                check.decides or check.name in self.blocking_checks,
+            )
+            for check in self._checks
+        )
+        return [main, *(Rule(name, CONTRACT_RULE, True) for name in self._contract_names), *others]
 
     def __call__(self, train: Any, test: Any, settings: Settings) -> Iterator[Finding | Value]:
         from advval_dagster.api import validate  # XGBoost is too slow to import at load
@@ -55,36 +63,36 @@ class Comparison:
             raise InputError(*broken)
         result = validate(train, test, settings)
         metadata = result_metadata(result)
-        culprits = [culprit.column for culprit in result.culprits]
-        yield Finding(self.name, result.verdict, words.description(result), culprits, metadata)
-        yield from self._side_findings(result)
+        found = {check.name: check for check in result.checks}
+        for check in self._checks:
+            if check.name in found:
+                yield self._finding(found[check.name], result, metadata)
+            else:  # run config has unset what it needs, and it must still answer
+                verdict: Verdict = "fail" if check.name in self.blocking_checks else "warn"
+                yield Finding(
+                    self._prefixed(check.name), verdict, f"It did not run: it needs {check.needs}=."
+                )
         yield Value(column_frame(result), metadata)
 
     @property
-    def _side_rules(self) -> dict[str, str]:
-        rules = dict(side_checks.RULES)
-        if self.settings.target is None:
-            del rules[side_checks.TARGET_LEAK]
-        return rules
+    def _checks(self) -> list[Check]:
+        """The AUC's first, since it names the gate."""
+        declared = (check for check in CHECKS if check.applies(self.settings))
+        return sorted(declared, key=lambda check: check.name != AUC_CHECK)
 
-    def _side_findings(self, result: Result) -> Iterator[Finding]:
-        # The Launchpad may have unset the target; its check must still answer.
-        found = {
-            check.name: check
-            for check in (*side_checks.side_checks(result), side_checks.target_leak(result))
-        }
-        shares = result.shared_rows.model_dump(include={"share", "expected"})
-        figures = {side_checks.SHARED_ROWS: rounded(shares)}
-        for name in self._side_rules:
-            check = found[name]
-            failure: Verdict = "fail" if name in self.blocking_checks else "warn"
-            yield Finding(
-                self._prefixed(name),
-                "pass" if check.passed else failure,
-                check.description,
-                check.columns,
-                figures.get(name, {}),
-            )
+    def _finding(self, check: CheckResult, result: Result, metadata: dict[str, Any]) -> Finding:
+        own = metadata if check.name == AUC_CHECK else rounded(check.figures)
+        if check.decides and check.verdict != "pass":
+            own = culprit_metadata(metadata) | own
+        culprits = {culprit.column for culprit in result.culprits}
+        columns = [name for name in check.columns if name in culprits or not check.decides]
+        made_blocking = (
+            check.verdict == "warn" and check.name in self.blocking_checks and not check.decides
+        )
+        verdict = "fail" if made_blocking else check.verdict
+        return Finding(
+            self._prefixed(check.name), verdict, words.of_check(check, result), columns, own
+        )
 
     @property
     def _contract_names(self) -> list[str]:
@@ -97,6 +105,7 @@ class Comparison:
         # Great Expectations takes seconds to import.
         from advval_dagster.pipeline.expectations import check_contract
 
+        train, test = map(without_partition_time, (train, test))
         contracts = check_contract(train, test, self.expectations, settings)
         for name, found in zip(self._contract_names, contracts, strict=True):
             blamed = [
@@ -107,4 +116,6 @@ class Comparison:
 
     def _prefixed(self, name: str) -> str:
         """Several gates may stand on one asset."""
-        return name if self.name == MAIN_CHECK else f"{self.name}_{name}"
+        if name == AUC_CHECK:
+            return self.name
+        return name if self.name == AUC_CHECK else f"{self.name}_{name}"

@@ -6,7 +6,8 @@ from typing import Any, Unpack
 import dagster as dg
 import pandas as pd
 
-from advval_dagster.pipeline.comparison import MAIN_CHECK, Comparison
+from advval_dagster.engine.checks import AUC_CHECK
+from advval_dagster.pipeline.comparison import Comparison
 from advval_dagster.pipeline.config import config_schema, settings_at_load
 from advval_dagster.pipeline.gate import Gate
 from advval_dagster.pipeline.partitions import partition_metadata
@@ -40,7 +41,7 @@ def build_adversarial_validation(
     op_tags: Mapping[str, Any] | None = None,
     **settings: Unpack[Options],
 ) -> dg.Definitions:
-    """Add the asset `name`, whose check `auc_below_threshold` fails if the splits do not match.
+    """Add the asset `name`, whose checks fail if the splits do not match or a column is broken.
 
     Args:
         train: The training split, as an asset, a spec or a key.
@@ -51,7 +52,7 @@ def build_adversarial_validation(
         expectations: A Great Expectations suite that both splits must meet first, a function
             that gives one, or True to derive a modest one from train.
         lookback: With one partitioned asset as both splits, compare each partition with this
-            many before it.
+            many before it, which are its history.
         partitions_def: Needed only where partitioned splits are given by key.
         cron_schedule: Adds a job and a running schedule.
         execution_timezone: The schedule's. By default, that of the partitions.
@@ -72,7 +73,7 @@ def build_adversarial_validation(
     """
     splits = Splits.of(train, test, partitions_def, lookback)
     chosen = settings_at_load(settings)
-    judge = Comparison(MAIN_CHECK, chosen, blocking, blocking_checks, expectations)
+    judge = Comparison(AUC_CHECK, splits.implied(chosen), blocking, blocking_checks, expectations)
     gate = Gate(splits, chosen, _key(key_prefix, name), judge, blocking)
     asset = _frame_asset(
         gate,
@@ -102,7 +103,7 @@ def build_adversarial_check(
     train: AssetLike,
     test: AssetLike,
     on: AssetLike | None = None,
-    name: str = MAIN_CHECK,
+    name: str = AUC_CHECK,
     blocking: bool = True,
     blocking_checks: Sequence[str] = (),
     expectations: Any = None,
@@ -144,7 +145,7 @@ def build_adversarial_check(
                 "build_adversarial_validation."
             )
     chosen = settings_at_load(settings)
-    judge = Comparison(name, chosen, blocking, blocking_checks, expectations)
+    judge = Comparison(name, splits.implied(chosen), blocking, blocking_checks, expectations)
     gate = Gate(splits, chosen, host.key, judge, blocking)
     others = [dep for dep in splits.deps if dep.asset_key != host.key]
     specs = gate.check_specs(additional_deps=others, automation_condition=automation_condition)

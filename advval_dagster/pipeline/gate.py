@@ -15,7 +15,7 @@ from advval_dagster.pipeline.config import with_run_config
 from advval_dagster.pipeline.evaluation import MARK, Reading, Record
 from advval_dagster.pipeline.findings import Finding, Judge, Value
 from advval_dagster.pipeline.partitions import with_partition
-from advval_dagster.pipeline.splits import Splits
+from advval_dagster.pipeline.splits import PARTITION_TIME, Splits
 from advval_dagster.pipeline.texts import as_markdown, for_step
 from advval_dagster.pipeline.unexported import checked_materialization
 from advval_dagster.pipeline.versions import version_at
@@ -112,7 +112,10 @@ class Gate:
                     version_at(context.instance, reading, started, context.run_id)
                 )
             settings = with_run_config(self.settings, context.op_config)
-            for item in self.judge(*self.splits.load(context, inputs, partition), settings):
+            train, test = self.splits.load(context, inputs, partition, settings)
+            if isinstance(test, pd.DataFrame) and PARTITION_TIME in test:
+                settings = self.splits.implied(settings)
+            for item in self.judge(train, test, settings):
                 found.append(item)
         except Exception as raised:
             error = raised.with_traceback(None) if isinstance(raised, InputError) else raised

@@ -4,8 +4,8 @@ from typing import NoReturn
 
 import dagster as dg
 
+from advval_dagster.engine.checks import AUC_CHECK
 from advval_dagster.pipeline.attempts import latest_attempt
-from advval_dagster.pipeline.comparison import MAIN_CHECK
 from advval_dagster.pipeline.evaluation import Record, is_failure
 from advval_dagster.pipeline.splits import AssetLike, Split
 from advval_dagster.pipeline.versions import has_changed, version_at
@@ -22,9 +22,7 @@ NO_VERDICT = {
 
 
 def require_matching_splits(
-    context: dg.AssetExecutionContext,
-    gate: AssetLike = "adversarial_check",
-    check: str = MAIN_CHECK,
+    context: dg.AssetExecutionContext, gate: AssetLike = "adversarial_check", check: str = AUC_CHECK
 ) -> None:
     """Fail the calling step unless the gate passed or warned, and no split has changed since.
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import dagster as dg
 import pandas as pd
 
+from advval_dagster.pipeline.splits import PARTITION_TIME
 from advval_dagster.pipeline.texts import as_markdown
 from advval_dagster.report import words
 from advval_dagster.report.advice import for_yaml
@@ -35,6 +36,12 @@ def result_metadata(result: Result) -> dict[str, Any]:
     return rounded(figures) | _evidence(result, with_remedies=True)
 
 
+def culprit_metadata(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a result's that shows its culprits."""
+    wanted = "culprits", "culprit_chart", "history_chart"
+    return {name: metadata[name] for name in wanted if name in metadata}
+
+
 def weights_metadata(fit: WeightsSummary) -> dict[str, Any]:
     """The tables, charts and JSON are of the splits before weighting."""
     figures = {
@@ -59,15 +66,17 @@ def rounded(figures: Mapping[str, Any]) -> dict[str, Any]:
 def _evidence(result: Result, with_remedies: bool) -> dict[str, Any]:
     from advval_dagster.report import charts  # matplotlib is too slow to import at load
 
-    pictures = {
-        "probability_chart": charts.probability_chart(result),
-        "importance_chart": charts.importance_chart(result),
-    }
-    if result.culprits:
-        pictures["culprit_chart"] = charts.culprit_chart(result.culprits[: charts.TOP_CULPRITS])
+    pictures = {}
+    if result.importances:
+        pictures["probability_chart"] = charts.probability_chart(result)
+        pictures["importance_chart"] = charts.importance_chart(result)
+    if shown := result.culprits[: charts.TOP_CULPRITS]:
+        pictures["culprit_chart"] = charts.culprit_chart(shown)
+    if timed := [culprit for culprit in shown if culprit.history]:
+        pictures["history_chart"] = charts.history_chart(timed)
     tables = {
         "culprits": [
-            culprit.model_dump(include={"column", "kind", "explanation"})
+            culprit.model_dump(include={"column", "kind", "defect", "share", "explanation"})
             | ({"remedy": for_yaml(culprit.remedy)} if with_remedies else {})
             | {"without": words.removed_so_far(place), "auc_without": culprit.auc_without}
             for place, culprit in enumerate(result.culprits[:MAX_CULPRIT_ROWS], 1)
@@ -125,11 +134,13 @@ def column_frame(result: Result) -> pd.DataFrame:
         | {"importance": one.importance, "error": float("nan") if one.error is None else one.error}
         for one in ranking(result)
     }
-    for culprit in result.culprits:
-        found = culprit.model_dump(include={"kind", "explanation", "auc_without"})
-        rows[culprit.column] |= found | {"status": "culprit", "remedy": for_yaml(culprit.remedy)}
-    for aside in result.set_aside:
+    for name in result.periods.moving_columns if result.periods else ():
+        rows.setdefault(name, {"column": name} | blank)
+    for aside in (one for one in result.set_aside if one.column != PARTITION_TIME):
         rows[aside.column] = (
             {"column": aside.column} | blank | {"status": "set aside", "explanation": aside.reason}
         )
+    for culprit in result.culprits:
+        found = culprit.model_dump(include={"kind", "explanation", "auc_without"})
+        rows[culprit.column] |= found | {"status": "culprit", "remedy": for_yaml(culprit.remedy)}
     return pd.DataFrame(rows.values()).assign(auc=result.auc, verdict=result.verdict)

@@ -11,7 +11,7 @@ from advval_dagster.pipeline.texts import paragraphs
 
 # On MySQL a check's evaluation is a TEXT of 65,535 bytes. The rest is for Dagster's own fields.
 MAX_EVALUATION = 60_000
-MAX_ASSET_METADATA = 90_000  # Dagster stores it twice, and a run should stay under 300 KB
+MAX_ASSET_METADATA = 75_000  # Dagster stores it twice, and a run should stay under 300 KB
 LEAST_RESULT = 20_000  # holds ten culprits; a table or a chart goes before the JSON gets less
 MAX_TEXT = 5_000  # an evaluation holds its text three times
 MAX_PARAGRAPH = 1_500  # so that one long name leaves room for other culprits
@@ -73,7 +73,7 @@ def _shortened(result: Mapping[str, Any], room: int) -> dict[str, Any]:
     """The result's JSON. Its longest lists lose their tails, the culprits last, and it says so."""
     stored = dict(result)
     lists = [name for name, value in stored.items() if value and isinstance(value, list)]
-    lists = [name for name in lists if isinstance(stored[name][0], dict)]
+    lists = [name for name in lists if isinstance(stored[name][0], dict) and name != "checks"]
     note_room = 300  # for the note below, and Dagster's wrapping
     while _size(stored) > room - note_room:
         if not (long := [name for name in lists if len(stored[name]) > 1]):

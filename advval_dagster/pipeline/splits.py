@@ -9,7 +9,9 @@ import pandas as pd
 
 from advval_dagster.errors import InputError
 from advval_dagster.pipeline.unloadable import no_value, not_loaded
+from advval_dagster.settings import Settings
 
+PARTITION_TIME = "start of the partition"  # the time column that a look back adds
 AssetLike = dg.AssetsDefinition | dg.AssetSpec | dg.SourceAsset | dg.AssetKey | str | list[str]
 
 
@@ -131,6 +133,12 @@ class Splits:
             )
         return [dg.AssetDep(self.test.key, partition_mapping=window)]
 
+    def implied(self, settings: Settings) -> Settings:
+        """In a look back, the partitions are the periods, unless a time column says otherwise."""
+        if self.lookback is None or settings.time_column is not None:
+            return settings
+        return settings.updated(time_column=PARTITION_TIME)
+
     def partitions(self, context: dg.OpExecutionContext) -> list[str | None]:
         """Those that this step judges, each by itself. A single-run backfill has several."""
         if self.partitions_def and (context.has_partition_key or context.has_partition_key_range):
@@ -149,10 +157,14 @@ class Splits:
         }
 
     def load(
-        self, context: dg.OpExecutionContext, inputs: dict[str, Any], partition: str | None
+        self,
+        context: dg.OpExecutionContext,
+        inputs: dict[str, Any],
+        partition: str | None,
+        settings: Settings,
     ) -> tuple[Any, Any]:
         if self.lookback is not None and partition is not None:
-            return self._looked_back(context, partition)
+            return self._looked_back(context, partition, timed=settings.time_column is None)
 
         def loaded(role: str, split: Split) -> Any:
             keys, value = self._input_keys(context, role, partition), inputs[role]
@@ -189,7 +201,9 @@ class Splits:
             "each. Backfill with a run for each partition."
         )
 
-    def _looked_back(self, context: dg.OpExecutionContext, partition: str) -> tuple[Any, Any]:
+    def _looked_back(
+        self, context: dg.OpExecutionContext, partition: str, timed: bool
+    ) -> tuple[Any, Any]:
         split = self.test
         stored = context.instance.get_materialized_partitions(split.key)
         is_external = partition not in stored
@@ -199,14 +213,32 @@ class Splits:
                 f"No partition before {partition} is there to compare it with. "
                 "Materialize the earlier ones, or start from a later partition."
             )
-        past = _table(split, [split.load(context, key) for key in earlier])
-        return past, _table(split, [split.load(context, partition)])
+        parts = {key: split.load(context, key) for key in (*earlier, partition)}
+        if timed and all(isinstance(part, pd.DataFrame) for part in parts.values()):
+            parts = {
+                key: part.assign(**{PARTITION_TIME: self._start(key)})
+                for key, part in parts.items()
+            }
+        *past, present = parts.values()
+        return _table(split, past), _table(split, [present])
+
+    def _start(self, partition: str) -> pd.Timestamp:
+        """On the partitions' own clock, by which their days and weeks run."""
+        assert isinstance(self.partitions_def, dg.TimeWindowPartitionsDefinition)
+        start = self.partitions_def.time_window_for_partition_key(partition).start
+        return pd.Timestamp(start.replace(tzinfo=None))
 
     def _earlier(self, partition: str) -> list[str]:
         assert self.partitions_def is not None
         keys = list(self.partitions_def.get_partition_keys())
         place = keys.index(partition)
         return keys[max(0, place - (self.lookback or 0)) : place]
+
+
+def without_partition_time(table: Any) -> Any:
+    """A split as its asset stores it."""
+    is_timed = isinstance(table, pd.DataFrame) and PARTITION_TIME in table
+    return table.drop(columns=PARTITION_TIME) if is_timed else table
 
 
 def _table(split: Split, parts: list[Any]) -> Any:

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from rich.cells import cell_len
 
 from advval_dagster.report.labels import BUNDLED_FONT, Labeller
 from advval_dagster.report.ranking import RankedColumn, ranking
-from advval_dagster.result import Culprit, Histogram, Result
+from advval_dagster.result import Culprit, Histogram, Result, Where
 
 TRAIN, TEST, NEUTRAL = "#1f6fb4", "#e3700b", "#8792a2"
 WIDTH, HEIGHT = 4.6, 2.7  # inches: still legible when scaled to a phone
@@ -26,6 +26,8 @@ TOP_COLUMNS = 10  # as many bars as HEIGHT has room for
 TOP_CULPRITS = 4  # two by two, in Dagster's dialog
 # Letters that fit a title, the margin beside a bar, the space under one, and a whole axis.
 TITLE_WIDTH, NAME_WIDTH, VALUE_WIDTH, AXIS_WIDTH = 40, 24, 18, 56
+SEGMENT_WIDTH = 38  # the rest of an axis, after its own name
+LOG_FROM = 20  # times the lowest value: beyond it, the past would be a flat line
 LEAST_SCALE = 0.1  # of importance, so that noise looks like noise
 LEAST_BAR = 0.01  # a shorter one is a sliver on that scale
 Z_95 = 1.96  # standard errors in a 95% interval
@@ -61,14 +63,90 @@ def importance_chart(result: Result) -> Chart:
 
 
 def culprit_chart(culprits: Sequence[Culprit]) -> Chart:
+    """Each one's two distributions, in its segment if it has one."""
+
+    def draw(axes: Axes, culprit: Culprit, title: str, label: Labeller) -> None:
+        _overlay(axes, culprit.histogram, title, label)
+        if culprit.where:
+            (segment,) = label([_segment(culprit.where)], SEGMENT_WIDTH)
+            text = f"{culprit.histogram.axis}, where {segment}"
+            axes.set_xlabel(text, fontsize=9, parse_math=False, family=label.fonts)
+
+    return _panels(culprits, draw)
+
+
+def history_chart(culprits: Sequence[Culprit]) -> Chart:
+    """For those that have a history: a statistic in each period, its usual band, and test."""
+    return _panels(culprits, _history)
+
+
+def _panels(
+    culprits: Sequence[Culprit], draw: Callable[[Axes, Culprit, str, Labeller], None]
+) -> Chart:
     across = min(len(culprits), 2)
     down = -(-len(culprits) // across)
     figure, label = _figure(WIDTH * across, HEIGHT * down), Labeller()
     figure.set_dpi(min(DPI, MAX_PIXELS / (WIDTH * across)))
     titles = label([culprit.column for culprit in culprits], TITLE_WIDTH)
     for place, (culprit, title) in enumerate(zip(culprits, titles, strict=True), 1):
-        _overlay(figure.add_subplot(down, across, place), culprit.histogram, title, label)
+        draw(figure.add_subplot(down, across, place), culprit, title, label)
     return _drawn(figure, label)
+
+
+def _segment(where: Where) -> str:
+    def shown(value: object) -> str:
+        return (
+            "missing" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+        )
+
+    if where.range is None:
+        return f"{where.column} is {' or '.join(map(shown, where.values or ()))}"
+    low, high = where.range
+    ends = (
+        f"{word} {shown(end)}" for word, end in (("from", low), ("up to", high)) if end is not None
+    )
+    return f"{where.column} is {' '.join(ends)}"
+
+
+def _history(axes: Axes, culprit: Culprit, title: str, label: Labeller) -> None:
+    history = culprit.history
+    assert history is not None
+    values, low, high = (
+        np.array(own, float) for own in (history.values, history.low, history.high)
+    )
+    places, past = np.arange(len(values)), len(values) - history.test_periods
+    edges = np.arange(len(values) + 1) - 0.5
+    axes.stairs(high, edges, baseline=low, fill=True, color=(NEUTRAL, 0.3), label="usual band")
+    axes.plot(
+        places[:past], values[:past], ".-", color=TRAIN, linewidth=1, markersize=4, label="train"
+    )
+    axes.plot(places[past:], values[past:], "o", color=TEST, markersize=5, label="test")
+    marked = np.unique(np.linspace(0, len(values) - 1, 3).round().astype(int))
+    axes.set_xticks(marked, [history.periods[at] for at in marked])
+    if history.unit == "share":
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    elif history.unit == "date":
+        axes.yaxis.set_major_formatter(
+            lambda seconds, _: str(np.datetime64(int(seconds), "s"))[:10]
+        )
+    elif np.nanmin(values) > 0 and np.nanmax(values) > LOG_FROM * np.nanmin(values):
+        axes.set_yscale("log")
+    axes.margins(x=0.03, y=0.25)  # with room for the legend
+    if history.unit == "share":
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], -0.02 * axes.get_ylim()[1]))
+        axes.set_yticks(
+            [
+                tick
+                for tick in axes.get_yticks()
+                if max(axes.get_ylim()[0], 0) <= tick <= min(axes.get_ylim()[1], 1)
+            ]
+        )
+    axes.legend(
+        frameon=False, fontsize=9, ncols=3, loc="upper left", borderaxespad=0, columnspacing=1
+    )
+    _style(axes, title, "", label)
+    (statistic,) = label([history.statistic], AXIS_WIDTH)
+    axes.set_xlabel(statistic, fontsize=9, parse_math=False, family=label.fonts)
 
 
 def _stands_out(column: RankedColumn) -> bool:

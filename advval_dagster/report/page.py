@@ -5,7 +5,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from advval_dagster.report import charts, words
 from advval_dagster.report.advice import advice_in, as_flags
 from advval_dagster.report.ranking import ranking
-from advval_dagster.report.side_checks import side_checks
 from advval_dagster.result import Result
 
 PICTURED_CULPRITS = 8  # each picture takes a tenth of a second to draw
@@ -34,6 +33,7 @@ def _flags(text: str) -> str:
 
 
 def _render(template: str, result: Result) -> str:
+    pictured = result.culprits[:PICTURED_CULPRITS]
     return _TEMPLATES.get_template(template).render(
         result=result,
         headline=words.headline(result),
@@ -42,8 +42,9 @@ def _render(template: str, result: Result) -> str:
         notes=list(words.notes(result)),
         flags=_flags,
         ranking=ranking(result),
-        checks=list(side_checks(result)),
-        probability_chart=charts.probability_chart(result),
-        importance_chart=charts.importance_chart(result),
-        culprit_charts=[charts.culprit_chart([one]) for one in result.culprits[:PICTURED_CULPRITS]],
+        auc_objects=words.auc_objects(result),
+        probability_chart=result.importances and charts.probability_chart(result),
+        importance_chart=result.importances and charts.importance_chart(result),
+        culprit_charts=[charts.culprit_chart([one]) for one in pictured],
+        history_charts=[one.history and charts.history_chart([one]) for one in pictured],
     )

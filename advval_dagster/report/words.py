@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from advval_dagster.report.side_checks import side_checks
-from advval_dagster.result import Culprit, Periods, Result, WeightsSummary
+from advval_dagster.engine.checks import AUC_CHECK
+from advval_dagster.result import CheckResult, Culprit, Periods, Result, WeightsSummary
 from advval_dagster.result.wording import percent, quoted
 
 FINDINGS = {
@@ -20,14 +20,30 @@ MOST_TYPE_CHANGES = 10  # that get a sentence each
 
 def summary(result: Result) -> str:
     """Everything that was found."""
-    failed = [check.description for check in side_checks(result) if not check.passed]
-    return "\n".join([description(result), *failed])
+    return "\n".join([description(result), *warnings(result)])
+
+
+def warnings(result: Result) -> list[str]:
+    """From the checks that do not count toward the verdict."""
+    return [one.description for one in result.checks if one.verdict != "pass" and not one.decides]
+
+
+def of_check(check: CheckResult, result: Result) -> str:
+    """A check that makes the verdict gives the whole diagnosis."""
+    makes_verdict = check.decides and check.verdict == result.verdict
+    if makes_verdict and (check.verdict != "pass" or check.name == AUC_CHECK):
+        return description(result)
+    return check.description
+
+
+def auc_objects(result: Result) -> bool:
+    return any(check.name == AUC_CHECK and check.verdict != "pass" for check in result.checks)
 
 
 def description(result: Result) -> str:
     """The verdict, its causes and what to do."""
     culprits = (
-        f"{place}. {blame(culprit)} {culprit.remedy} {auc_without(culprit, place)}"
+        f"{place}. {blame(culprit)} {next_step(culprit, place, result)}"
         for place, culprit in enumerate(result.culprits, 1)
     )
     verdict = f"{headline(result)} {measurement(result)}"
@@ -38,15 +54,27 @@ def headline(result: Result) -> str:
     finding = FINDINGS[result.verdict]
     if result.verdict == "pass" and result.p_value < BEYOND_CHANCE:
         finding = "train and test differ no more than is allowed for"
+    elif result.verdict == "warn" and result.settings.get("on_drift") == "warn":
+        finding = "train and test differ, and no defect is proven"
     return f"{result.verdict.upper()}: {finding}."
 
 
 def measurement(result: Result) -> str:
+    if not result.importances:
+        return "Every column moves with time, so none was left for a classifier."
     low, high = result.auc_interval
+    figure = f"{result.auc:.3f} (95% interval {low:.3f} to {high:.3f}; 0.5 is chance)"
+    if result.culprits and not auc_objects(result):
+        why = "sees only differences in bulk"
+        if result.periods and result.periods.moving_columns:
+            why = f"leaves out the columns that move with time, and {why}"
+        return f"The AUC {why}: it is {figure}, within its threshold of {result.threshold:g}."
+    limit = "would fail" if result.settings.get("on_drift") == "warn" else "fails"
+    lenient = ", but for on_drift," if limit == "would fail" else ""
     return (
-        f"A classifier tells their rows apart with AUC {result.auc:.3f} (95% interval {low:.3f} to "
-        f"{high:.3f}; 0.5 is chance). The gate fails above {result.threshold:g} "
-        f"({result.threshold_reason}) and warns above {result.warn_threshold:g}."
+        f"A classifier tells their rows apart with AUC {figure}. The gate {limit} above "
+        f"{result.threshold:g} ({result.threshold_reason}){lenient} and warns above "
+        f"{result.warn_threshold:g}."
     )
 
 
@@ -54,9 +82,13 @@ def blame(culprit: Culprit) -> str:
     return f"{culprit.column!r} ({culprit.kind}): {culprit.explanation}"
 
 
-def auc_without(culprit: Culprit, place: int) -> str:
+def next_step(culprit: Culprit, place: int, result: Result) -> str:
     """`place` counts from 1. Culprits are removed one after another, and stay removed."""
-    return f"Without {removed_so_far(place)}, the AUC is {culprit.auc_without:.3f}."
+    if not auc_objects(result):
+        return culprit.remedy
+    return (
+        f"{culprit.remedy} Without {removed_so_far(place)}, the AUC is {culprit.auc_without:.3f}."
+    )
 
 
 def removed_so_far(place: int) -> str:
@@ -91,13 +123,22 @@ def notes(result: Result) -> Iterator[str]:
     if by_reason:
         listed = (f"{quoted(names, MOST_NAMED)} ({reason})" for reason, names in by_reason.items())
         yield f"Not compared: {'; '.join(listed)}."
+    blamed = {culprit.column for culprit in result.culprits}
+    if lesser := [
+        name
+        for check in result.checks
+        if check.decides
+        for name in check.columns
+        if name not in blamed
+    ]:
+        yield f"These differ too, by less: {quoted(lesser, MOST_NAMED)}."
     if result.rows.empty_skipped:
         yield f"Skipped {result.rows.empty_skipped:,} rows with nothing in any cell."
     for waiver in result.waivers:
         state = (
             "was accepted, but that expired after"
             if waiver.expired
-            else "is accepted, and not compared, until"
+            else "is accepted, and checked for defects alone, until"
         )
         yield f"{waiver.column!r} {state} {waiver.until}."
     for change in result.type_changes[:MOST_TYPE_CHANGES]:
@@ -129,14 +170,18 @@ def _time_notes(periods: Periods) -> Iterator[str]:
             f"{percent(periods.overlap)} of test lies before the end of train, by "
             f"{periods.column!r}."
         )
-    if not periods.past_aucs:
+    if periods.train_periods:
+        count = f"{periods.test_periods} {periods.unit}s" if periods.test_periods > 1 else None
         yield (
-            "No allowance was made for time: test is not later than train, or train is "
-            "too short to cut."
+            f"Test{f', cut into {count},' if count else ''} was judged against the last "
+            f"{periods.train_periods} {periods.unit}s of train."
         )
+    elif not periods.past_aucs:
+        why = periods.no_history or "test is not later than train, or train is too short to cut"
+        yield f"No allowance was made for time: {why}."
     if periods.moving_columns:
         moving = quoted(periods.moving_columns, MOST_NAMED)
-        yield f"Judged against their own past movement: {moving}."
+        yield f"These move with time, and were judged by their history alone: {moving}."
 
 
 def weights_description(fit: WeightsSummary) -> str:

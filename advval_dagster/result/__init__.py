@@ -24,8 +24,11 @@ Cause = Literal[
     "truncated",
     "spread",
     "relation",
+    "frozen",
+    "swapped",
     "distribution",
 ]
+Unit = Literal["number", "share", "date"]
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -54,6 +57,29 @@ class Importance(Facts):
     error: float
 
 
+class Where(Facts):
+    """The rows in which `column` has one of `values` (None for missing), or lies within `range`.
+
+    Both ends belong to the range. None is an open end, and dates are ISO text.
+    """
+
+    column: str
+    values: tuple[str | float | None, ...] | None = None
+    range: tuple[str | float | None, str | float | None] | None = None
+
+
+class History(Facts):
+    """A statistic in each period, and the band that those before it led to. Test's come last."""
+
+    statistic: str
+    unit: Unit  # dates are in seconds since 1970
+    periods: tuple[str, ...]
+    test_periods: int
+    values: tuple[float | None, ...]
+    low: tuple[float | None, ...]
+    high: tuple[float | None, ...]
+
+
 class Culprit(Facts):
     """A column to blame. `auc_without` is the AUC without it and the culprits before it."""
 
@@ -61,10 +87,13 @@ class Culprit(Facts):
     kind: Cause
     explanation: str
     remedy: str
-    defect: bool  # plainly a bug, which weights must not paper over
+    defect: bool  # proven to be altered, which weights must not paper over
+    share: float | None = None  # of test's rows that are hit; format 1 lacks it
+    where: Where | None = None
     importance: float  # once the culprits before it, which may hide it, are gone
     auc_without: float
-    histogram: Histogram
+    histogram: Histogram  # of the segment, if there is one
+    history: History | None = None
 
 
 class SetAside(Facts):
@@ -127,8 +156,12 @@ class Periods(Facts):
 
     column: str
     overlap: float  # the share of test rows that lie before the end of train
-    past_aucs: tuple[float, ...]  # of cuts inside the training period
-    moving_columns: tuple[str, ...]  # judged against their own past movement
+    past_aucs: tuple[float, ...]  # of train's last periods, each against those before it
+    moving_columns: tuple[str, ...]  # left out of the AUC, and judged by their history alone
+    unit: str | None = None  # what one period is, such as "day"
+    train_periods: int = 0
+    test_periods: int = 0
+    no_history: str | None = None  # why the splits were compared as if there were no time
 
 
 class RowCounts(Facts):

@@ -11,7 +11,10 @@ from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.stats.edges import round_date_edges, round_edges, round_log_edges
 from advval_dagster.result import Histogram
 
+PROBABILITY = 'predicted probability of "test"'
 BARS = 24
+OUTERMOST = 0.002  # of a side, at either end: a fault in 1% of the rows must still show
+LOG_FROM = 20  # where the highest value is this many times a median, the scale is logarithmic
 MAX_LABELS = 10
 TIME_PRECISIONS = ("days", "hours", "minutes", "seconds", "finer")
 
@@ -19,10 +22,12 @@ TIME_PRECISIONS = ("days", "hours", "minutes", "seconds", "finer")
 def probability_histogram(fit: Fit) -> Histogram:
     # An odd number of bins keeps 0.5, where clean splits pile up, off an edge.
     edges = np.linspace(0, 1, 26)
+    if not fit.folds:
+        return Histogram(axis=PROBABILITY, edges=(), labels=(), train=(), test=())
     is_test = np.concatenate([fold.held.is_test for fold in fit.folds])
     scores = _calibrated(np.concatenate([fold.scores for fold in fit.folds]), is_test)
     counts = np.array([np.histogram(scores[is_test == side], edges)[0] for side in (False, True)])
-    return _histogram('predicted probability of "test"', [f"{e:.2g}" for e in edges], [], counts)
+    return _histogram(PROBABILITY, [f"{e:.2g}" for e in edges], [], counts)
 
 
 def _calibrated(log_odds: np.ndarray, is_test: np.ndarray) -> np.ndarray:
@@ -36,19 +41,19 @@ def _calibrated(log_odds: np.ndarray, is_test: np.ndarray) -> np.ndarray:
 
 
 def column_histogram(sides: Marginals) -> Histogram:
-    """The column's values, or another aspect of them where that shows the difference better."""
+    """The column's values, or something derived from them if that shows the difference better."""
     column = sides.column
     common = int(np.sum(column.counts >= COMMON))
     shown = sides.order_distance()
     if column.kind is LABEL:
         shown = np.abs(np.diff(sides.shares, axis=0))[0, column.counts >= COMMON].sum() / 2
-    aspect, in_aspect = sides.most_changed_derived()
-    if aspect and (
-        in_aspect > max(2 * shown, sides.tolerance) or (column.kind is LABEL and not common)
+    derived, in_derived = sides.most_changed_derived()
+    if derived and (
+        in_derived > max(2 * shown, sides.tolerance) or (column.kind is LABEL and not common)
     ):
-        if aspect == PRECISION:
+        if derived == PRECISION:
             return _by_precision(sides)
-        return _by_range(sides, sides.derived[aspect], aspect, NUMBER)
+        return _by_range(sides, sides.column.derived[derived], derived, NUMBER)
     if not isinstance(column.kind, Quantity) or len(column.numbers) <= min(common, MAX_LABELS):
         return _by_level(sides)
     values = column.level_values()
@@ -59,20 +64,22 @@ def _by_level(sides: Marginals) -> Histogram:
     showable = np.flatnonzero(sides.column.counts >= COMMON)
     tallest = np.argsort(-sides.shares[:, showable].max(axis=0), kind="stable")
     levels = np.sort(showable[tallest[:MAX_LABELS]])
-    bars = {str(level_name(sides.column, level)): sides.counts[:, level] for level in levels}
+    bars = [
+        (str(level_name(sides.column, level)), sides.counts[:, level]) for level in levels if level
+    ]
     return _with_rest(sides, "value", [], np.empty((2, 0)), bars)
 
 
 def _by_precision(sides: Marginals) -> Histogram:
-    places = sides.derived[PRECISION]
+    places = sides.column.derived[PRECISION]
     distinct = np.unique(places[~np.isnan(places)]).astype(int)
     axis, names = "exact to", [TIME_PRECISIONS[min(abs(place), 4)] for place in distinct]
     if sides.column.kind is NUMBER:
         names = [f"{10.0**-place:g}" for place in distinct[:-1]] + ["finer"]
-    bars = {
-        name: sides.counts[:, places == place].sum(axis=1)
+    bars = [
+        (name, sides.counts[:, places == place].sum(axis=1))
         for name, place in zip(names, distinct, strict=True)
-    }
+    ]
     return _with_rest(sides, axis, [], np.empty((2, 0)), bars)
 
 
@@ -82,12 +89,15 @@ def _by_range(sides: Marginals, values: np.ndarray, axis: str, kind: Quantity) -
         return _by_level(sides)
     # The ends leave out at least each side's extreme row, which the outer bins take in.
     ends = np.array(
-        [np.quantile(side, 0.01, method="higher") for side in both]
-        + [np.quantile(side, 0.99, method="lower") for side in both]
+        [np.quantile(side, OUTERMOST, method="higher") for side in both]
+        + [np.quantile(side, 1 - OUTERMOST, method="lower") for side in both]
     )
     low, high = ends.min(), ends.max()
     finite = np.isfinite(values)
-    if kind is not DATE and low > 0 and high / 20 > min(side[len(side) // 2] for side in both):
+    middle = min(side[len(side) // 2] for side in both)
+    positive = np.concatenate([side[side > 0] for side in both])
+    if kind is not DATE and low >= 0 and 0 < middle < high / LOG_FROM:
+        low = low or np.quantile(positive, OUTERMOST, method="higher")
         edges, axis = round_log_edges(low, high, BARS), f"{axis} (log scale)"
     elif kind is DATE:
         edges = round_date_edges(low, high, BARS)
@@ -99,18 +109,22 @@ def _by_range(sides: Marginals, values: np.ndarray, axis: str, kind: Quantity) -
         kind.format(edge, edges[1] - edges[0] if edge == edges[0] or "log" not in axis else 0)
         for edge in edges
     ]
-    return _with_rest(sides, axis, names, counts, {})
+    return _with_rest(sides, axis, names, counts, [])
 
 
 def _with_rest(
-    sides: Marginals, axis: str, edges: list[str], ranged: np.ndarray, bars: dict[str, np.ndarray]
+    sides: Marginals,
+    axis: str,
+    edges: list[str],
+    ranged: np.ndarray,
+    bars: list[tuple[str, np.ndarray]],
 ) -> Histogram:
-    """Adds bars for the gaps and for whatever else is not shown yet."""
-    bars = {name: counts for name, counts in bars.items() if name != "missing"}
-    bars["missing"] = sides.counts[:, MISSING]
-    bars["other"] = sides.counts.sum(axis=1) - ranged.sum(axis=1) - sum(bars.values())
-    bars = {name: counts for name, counts in bars.items() if counts.any()}
-    return _histogram(axis, edges, list(bars), np.column_stack([ranged, *bars.values()]))
+    """Adds bars for missing values and for whatever else is not shown yet."""
+    bars = [*bars, ("missing", sides.counts[:, MISSING])]
+    bars.append(("other", sides.sizes - ranged.sum(axis=1) - sum(counts for _, counts in bars)))
+    bars = [(name, counts) for name, counts in bars if counts.any()]
+    counts = np.column_stack([ranged, *(counts for _, counts in bars)])
+    return _histogram(axis, edges, [name for name, _ in bars], counts)
 
 
 def _histogram(axis: str, edges: list[str], labels: list[str], counts: np.ndarray) -> Histogram:

@@ -38,11 +38,21 @@ class Check:
 
 
 AUC_CHECK = "auc_below_threshold"
-# fmt: off
 CHECKS = (
+    Check(
+        "no_broken_columns",
+        "broken_columns",
+        "No column has a defect or has left its history.",
+        decides=True,
+    ),
     Check(AUC_CHECK, "auc", "A classifier cannot tell the splits apart too well.", decides=True),
     Check("no_shared_rows", "shared_rows", "Test rows occur in train no more than by duplication."),
     Check("no_new_gaps", "new_missing", "No missing values or placeholders newly cover over 2%."),
     Check("no_target_leak", "target_leak", "No one column gives the target away.", needs="target"),
+    Check(
+        "usual_row_count",
+        "row_count",
+        "Test has a usual number of rows for its period.",
+        needs="time_column",
+    ),
 )
-# fmt: on

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from advval_dagster.engine.checks.blame import Blame
+from advval_dagster.engine.checks.history.history import History
 from advval_dagster.engine.model.workers import Workers
 from advval_dagster.engine.sample.splits import Splits
 from advval_dagster.result import Verdict
@@ -14,9 +16,18 @@ MOST_LISTED = 10
 
 @dataclass(frozen=True)
 class Comparison:
+    """What there is to judge.
+
+    Attributes:
+        history: None without a `time_column`, or with too few periods.
+        blames: From the checks that ran before.
+    """
+
     splits: Splits
+    history: History | None
     settings: Settings
     workers: Workers
+    blames: tuple[Blame, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,7 @@ class Outcome:
         description: In plain text, with what to do about it.
         columns: Those that it blames.
         figures: Numbers that a host may plot over time.
+        blames: What it holds against columns, which become the result's culprits.
         facts: Fields of `Result` that this check fills.
     """
 
@@ -34,6 +46,7 @@ class Outcome:
     description: str
     columns: Sequence[str] = ()
     figures: Mapping[str, float] = field(default_factory=dict)
+    blames: tuple[Blame, ...] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
 
 

@@ -4,18 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from advval_dagster.engine.causes.placeholders import placeholder
+from advval_dagster.engine.causes.missing import placeholder_level
 from advval_dagster.engine.checks.check import Comparison, Outcome, listed
 from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.display import level_name
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.sample.sample import Sample
-from advval_dagster.engine.stats.significance import excess_p_value
 from advval_dagster.result import NewGap
 from advval_dagster.result.wording import percent
 
 NEW_SHARE = 0.02
-FALSE_ALARMS = 0.005  # for all columns together
 
 
 def run(comparison: Comparison) -> Outcome:
@@ -37,12 +35,10 @@ def _new_gaps(sample: Sample) -> Iterator[NewGap]:
         if column.counts.max() <= NEW_SHARE * np.count_nonzero(sample.is_test):
             continue
         sides = Marginals.of(column, sample)
-        for level, tried in ((MISSING, 1), (placeholder(sides, side=1), column.levels)):
-            if level is None or np.diff(sides.shares[:, level]) <= NEW_SHARE:
+        for level in (MISSING, placeholder_level(sides, side=1)):
+            if level is None:
                 continue
-            train, test = sides.counts[:, level] / sides.design_effect
-            p_value = excess_p_value(test, train, sides.rows[1] / sides.rows.sum())
-            if p_value * tried * len(sample.columns) < FALSE_ALARMS:
-                train, test = sides.shares[:, level]
+            train, test = sides.shares[:, level]
+            if test - train > NEW_SHARE and sides.has_surplus(sides.only(level)):
                 value = level_name(column, level) or "a placeholder"
                 yield NewGap(column=column.name, value=value, train_share=train, test_share=test)

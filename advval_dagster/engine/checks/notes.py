@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from advval_dagster.engine.causes.diagnosis import describe_shift
+from advval_dagster.engine.causes.shift import describe_shift
 from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.dtypes import type_family
 from advval_dagster.engine.sample.marginals import Marginals
@@ -38,7 +38,7 @@ def target_shift(splits: Splits) -> TargetShift | None:
     if splits.target is None:
         return None
     sides = Marginals.of(splits.target, splits.sample).without(MISSING)
-    if sides.rows.min() < MIN_LABELLED_ROWS:
+    if sides.sizes.min() < MIN_LABELLED_ROWS:
         return None
     totals = sides.counts.sum(axis=0)
     pooled, change = shares_of(totals), np.abs(sides.shares[1] - sides.shares[0])

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from advval_dagster.engine.columns.kinds import NUMBER, Kind
+from advval_dagster.engine.columns.derived import derived_values
+from advval_dagster.engine.columns.kinds import LABEL, NUMBER, Kind
 from advval_dagster.engine.columns.precision import FLOAT32_RANGE
 
 MISSING = 0  # the level of a missing value
@@ -37,6 +39,7 @@ class Column:
     labels: pa.Array = field(default_factory=lambda: NO_LABELS)
     narrowed: bool = False
     date_examples: pa.Array = field(default_factory=lambda: NO_LABELS)
+    _shared: dict[str, Any] = field(default_factory=dict, repr=False)  # with subsets of the rows
 
     @classmethod
     def of_values(cls, name: str, kind: Kind, values: np.ndarray) -> "Column":
@@ -54,6 +57,18 @@ class Column:
     @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes, minlength=self.levels)
+
+    @property
+    def derived(self) -> dict[str, np.ndarray]:
+        """What else varies about the values, by name: a number or NaN for each level."""
+        if "derived" not in self._shared:
+            self._shared["derived"] = {
+                name: self.by_level(np.nan, own, np.nan)
+                if self.kind is LABEL
+                else self.by_level(own, np.nan, np.nan)
+                for name, own in derived_values(self.kind, self.numbers, self.labels).items()
+            }
+        return self._shared["derived"]
 
     def label(self, level: int) -> str:
         return self.labels[level - 1 - len(self.numbers)].as_py()

@@ -6,21 +6,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from advval_dagster.engine.columns.column import Column
-from advval_dagster.engine.columns.kinds import Quantity
+from advval_dagster.engine.columns.kinds import Kind, Quantity
 
 BYTE_CLASSES = {"capitals": b"AZ", "digits": b"09", "spaces": b"\0 ", "non-ASCII": b"\x80\xff"}
 # With this few labels, the labels themselves say all that their shapes would.
 FEW_LABELS = 16
 
 
-def derived_values(column: Column) -> dict[str, np.ndarray]:
-    """Those that vary, by name: a number or NaN for each level."""
-    if isinstance(column.kind, Quantity):
-        found = column.kind.derived(column.numbers)
-        return {name: column.by_level(own, np.nan, np.nan) for name, own in found if _varies(own)}
-    found = _text_shapes(column.labels) if len(column.labels) > FEW_LABELS else iter(())
-    return {name: column.by_level(np.nan, own, np.nan) for name, own in found if _varies(own)}
+def derived_values(kind: Kind, numbers: np.ndarray, labels: pa.Array) -> dict[str, np.ndarray]:
+    """Those that vary, by name: one for each of the numbers, or else of the labels."""
+    if isinstance(kind, Quantity):
+        found = kind.derived(numbers)
+    else:
+        found = _text_shapes(labels) if len(labels) > FEW_LABELS else iter(())
+    return {name: values for name, values in found if _varies(values)}
 
 
 def _varies(values: np.ndarray) -> bool:

@@ -2,9 +2,10 @@
 
 from advval_dagster.engine.columns.column import MISSING, Column
 from advval_dagster.engine.columns.kinds import NUMBER, Quantity
+from advval_dagster.engine.columns.precision import FLOAT32_ERROR
 
 COMMON = 20  # rows that must share a value before it is shown
-MAX_TEXT = 40
+MAX_TEXT = 40  # characters, from both ends: long labels often share their beginning
 
 
 def level_name(column: Column, level: int) -> str | None:
@@ -15,7 +16,9 @@ def level_name(column: Column, level: int) -> str | None:
         return None
     if isinstance(column.kind, Quantity) and level <= len(column.numbers):
         value = float(column.numbers[level - 1])
-        exact = 1 if value.is_integer() else abs(value) * 1e-5
+        exact = 1 if value.is_integer() else abs(value) * FLOAT32_ERROR
         return column.kind.format(value, exact if column.kind is NUMBER else 0)
     text = column.label(level)
-    return repr(text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}...")
+    return repr(
+        text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT // 2]}...{text[-MAX_TEXT // 2 :]}"
+    )

@@ -11,6 +11,7 @@ from advval_dagster.engine.columns import parsing
 from advval_dagster.engine.columns.precision import DAY, decimals, remainder, time_precision
 
 PRECISION = "precision"
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 SHOWN_DIGITS, MAX_DIGITS = 3, 15
 DURATION_UNITS = (("days", DAY), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 
@@ -100,6 +101,11 @@ class Date(Quantity):
         to_the_day = step >= DAY if step else value % DAY == 0
         moment = np.datetime64(int(value), "s")
         return str(moment.astype("M8[D]") if to_the_day else moment).replace("T", " ")
+
+    def spoken(self, value: float) -> str:
+        """Such as 13 May 2027, or 13 May 2027 14:05."""
+        (year, month, day), clock = (text := self.format(value))[:10].split("-")[-3:], text[10:16]
+        return f"{int(day)} {MONTHS[int(month) - 1]} {year}{clock}"
 
     def derived(self, values: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         yield PRECISION, time_precision(values)

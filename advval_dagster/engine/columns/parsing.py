@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
+from advval_dagster.engine.columns.precision import DAY
+
 BLANK = r"^\s*(?i:nan|nat|none|null|na|n/a|#n/a|<na>)?\s*$"
 NUMBER_TEXT = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|inf)$"
 ISO_DATE = r"^\d{4}-\d\d(-\d\d([T ]\d.*)?)?$"
@@ -122,3 +124,11 @@ def evenly_spaced(texts: pa.Array, count: int) -> pa.Array:
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
+
+
+def numbered_like(seconds: np.ndarray, example: float) -> np.ndarray:
+    """What `as_dates` undoes: these moments, rounded up, in the numbering that `example` has."""
+    if example > COMPACT_DAYS[1]:
+        return seconds * 1000 ** round(np.log10(example / UNIX_TIMES[0]) / 3)
+    days = np.ceil(seconds / DAY).astype(np.int64).astype("M8[D]").astype(str)
+    return np.char.replace(days, "-", "").astype(float)

@@ -25,11 +25,13 @@ class FoldModel:
         codes, bins, scores: Of the `held` rows.
     """
 
-    def __init__(self, classifier: Classifier, features: list[Feature], held: Rows) -> None:
+    def __init__(
+        self, classifier: Classifier, features: list[Feature], held: Rows, codes: Codes
+    ) -> None:
         self.classifier, self.held, self._width = classifier, held, len(features)
         self.used = {place: features[place] for place in classifier.used()}
         self.columns = list(dict.fromkeys(c for one in self.used.values() for c in one.columns))
-        self.codes = {column: column.codes[held.positions] for column in self.columns}
+        self.codes = {column: codes[column][held.positions] for column in self.columns}
         self.bins = self.encode(self.codes, len(held.positions))
         self.scores = classifier.log_odds(self.bins)
         self.auc = fold_auc(self.scores, held.is_test, held.clusters)
@@ -67,7 +69,12 @@ class Adversary:
         self.encoding = Encoding(sample, rng)
         self.cells = len(folds[0][0].positions) * len(sample.columns)  # fitted on, in each fold
         self._threads = workers.threads_within(len(folds), self.cells)
-        self._folds = [(FoldFeatures(self.encoding, fitting), held) for fitting, held in folds]
+        codes = {column: column.codes for column in sample.columns}
+        self._folds = [
+            (FoldFeatures(self.encoding, codes, fitting), held, codes)
+            for fitting, held in folds
+            if codes
+        ]
 
     def fit(self, columns: Sequence[Column]) -> Fit:
         if not columns:
@@ -76,11 +83,23 @@ class Adversary:
         auc = combine([model.auc for model in models], self.sample.effective_rows)
         return Fit(columns, models, auc)
 
-    def relation_changes(self, columns: Sequence[Column]) -> Counter[Column]:
-        return sum((features.relation_changes(columns) for features, _ in self._folds), Counter())
+    def auc_of(self, other: Sample) -> Auc:
+        """On other rows of the same columns."""
+        pairs = zip(self.sample.columns, other.columns, strict=True)
+        codes = {column: own.codes for column, own in pairs}
+        models = [
+            self._fit(FoldFeatures(self.encoding, codes, fitting), held, codes, self.sample.columns)
+            for fitting, held in deal_folds(other, np.random.default_rng(self.seed), thorough=False)
+        ]
+        return combine([model.auc for model in models], other.effective_rows)
 
-    def _fit(self, fold: FoldFeatures, held: Rows, columns: Sequence[Column]) -> FoldModel:
+    def relation_changes(self, columns: Sequence[Column]) -> Counter[Column]:
+        return sum((features.relation_changes(columns) for features, *_ in self._folds), Counter())
+
+    def _fit(
+        self, fold: FoldFeatures, held: Rows, codes: Codes, columns: Sequence[Column]
+    ) -> FoldModel:
         features = fold.of(columns)
         bins = np.array(list(features.values())).T
         rows = TrainingSet(bins, fold.rows.is_test, self.sample.design_effect, self._threads)
-        return FoldModel(self._learner(rows), list(features), held)
+        return FoldModel(self._learner(rows), list(features), held, codes)

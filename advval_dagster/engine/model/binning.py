@@ -7,7 +7,6 @@ from typing import Protocol
 import numpy as np
 
 from advval_dagster.engine.columns.column import Column, ranked
-from advval_dagster.engine.columns.derived import derived_values
 
 BINS = 64  # finer ones cost time and gain no AUC
 BINS_PER_LOG_ODDS = 8  # so that the bins span odds of 1:50 to 50:1
@@ -39,7 +38,7 @@ class Binned:
 def binned_features(column: Column) -> list[Binned]:
     """The column's own order, then each derived value that varies."""
     found = [Binned((column,), quantile_bins(column.counts))]
-    for derived in derived_values(column).values():
+    for derived in column.derived.values():
         places = ranked(derived)[1]
         found.append(Binned((column,), quantile_bins(np.bincount(places, column.counts))[places]))
     return found

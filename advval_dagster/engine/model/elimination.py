@@ -1,6 +1,7 @@
 """Remove the worst column and refit until the splits pass: one fault hides another."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,13 +17,13 @@ from advval_dagster.result import Importance
 
 # A longer list is no diagnosis. Past the first limit, the search goes on only for columns that
 # would fail the gate alone: a distance of 0.3 gives an AUC of at least 0.65.
-USUAL_LIMIT, HARD_LIMIT = 8, 50
+USUAL_LIMIT, MAX_CULPRITS = 8, 50
 PLAIN_DISTANCE = 0.3
 CONTENDERS = USUAL_LIMIT + 2  # a column that trails these cannot lead before the limit
 # When a relation breaks, its columns' importances lie within this share, or two errors.
 RIVAL_SHARE, RIVAL_ERRORS = 0.4, 2
 PARTNER_ERRORS = 3
-DISTANCE_LIMIT = ks_limit(0.001)
+CHANCE_DISTANCE = ks_limit(0.001)
 
 
 @dataclass(frozen=True)
@@ -34,28 +35,46 @@ class Removal:
         partner: The most important of the others, if any matters.
     """
 
-    column: Column
+    name: str
     importance: float
     auc_without: Auc
     partner: Column | None
 
 
 def remove_culprits(
-    adversary: Adversary, fit: Fit, ranking: dict[Column, Importance], thresholds: Thresholds
+    adversary: Adversary,
+    fit: Fit,
+    ranking: dict[Column, Importance],
+    thresholds: Thresholds,
+    known: Sequence[str] = (),
 ) -> list[Removal]:
+    """`known` are culprits already, and go first."""
     removals: list[Removal] = []
+    is_ranked = True
+    for name in known[:MAX_CULPRITS]:
+        rest = [column for column in fit.columns if column.name != name]
+        used = [column for fold in fit.folds for column in fold.columns if column.name == name]
+        if used and not is_ranked:
+            ranking = importances(adversary, fit, skipped=set(rest))
+        importance = ranking[used[0]].importance if used else 0.0
+        # A classifier that never used the column is one without it.
+        fit = adversary.fit(rest) if used else replace(fit, columns=rest)
+        removals.append(Removal(name, importance, fit.auc, None))
+        is_ranked = is_ranked and not used
     skipped: set[Column] = set()
-    while thresholds.verdict(fit.auc) != "pass" and len(removals) < HARD_LIMIT:
+    while thresholds.verdict(fit.auc) != "pass" and len(removals) < MAX_CULPRITS:
+        found = len(removals) - len(known)
+        if found:
+            trailing = [column for column, one in ranking.items() if one.error][CONTENDERS:]
+            skipped = skipped | set(trailing) if found < USUAL_LIMIT else set()
         if removals:
-            trailing = [column for column, found in ranking.items() if found.error][CONTENDERS:]
-            skipped = skipped | set(trailing) if len(removals) < USUAL_LIMIT else set()
             ranking = importances(adversary, fit, skipped)
         worst = _worst(adversary, ranking)
-        if len(removals) >= USUAL_LIMIT and _own_distance(adversary, worst) < PLAIN_DISTANCE:
+        if found >= USUAL_LIMIT and _own_distance(adversary, worst) < PLAIN_DISTANCE:
             break
         fit = adversary.fit([column for column in fit.columns if column is not worst])
         removals.append(
-            Removal(worst, ranking[worst].importance, fit.auc, _partner(worst, ranking))
+            Removal(worst.name, ranking[worst].importance, fit.auc, _partner(worst, ranking))
         )
     return removals
 
@@ -84,5 +103,5 @@ def _own_distance(adversary: Adversary, column: Column) -> float:
         ks_distance(bin_counts(feature.bins({column: column.codes}), sample.is_test))
         for feature in adversary.encoding.binned[column]
     )
-    by_chance = DISTANCE_LIMIT * np.sqrt(sum(1 / rows for rows in sample.effective_rows))
+    by_chance = CHANCE_DISTANCE * np.sqrt(sum(1 / rows for rows in sample.effective_rows))
     return distance if distance > by_chance else 0.0

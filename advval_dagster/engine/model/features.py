@@ -7,7 +7,7 @@ import numpy as np
 
 from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.columns.kinds import LABEL
-from advval_dagster.engine.model.binning import BINS, Feature, bin_counts, binned_features
+from advval_dagster.engine.model.binning import BINS, Codes, Feature, bin_counts, binned_features
 from advval_dagster.engine.model.contrasts import ContrastMatrix, Contrasts
 from advval_dagster.engine.model.discriminant import linear_discriminant
 from advval_dagster.engine.model.folds import Rows
@@ -44,9 +44,9 @@ class Encoding:
 
 
 class FoldFeatures:
-    def __init__(self, encoding: Encoding, rows: Rows) -> None:
+    def __init__(self, encoding: Encoding, codes: Codes, rows: Rows) -> None:
         self._encoding, self.rows = encoding, rows
-        self._codes = {column: column.codes[rows.positions] for column in encoding.binned}
+        self._codes = {column: own[rows.positions] for column, own in codes.items()}
         self._matrix = ContrastMatrix(encoding.contrasts, self._codes, rows, encoding.design_effect)
         self._pairs = changed_pairs(self._matrix)
         self._own = {column: dict(self._of_column(column)) for column in encoding.binned}

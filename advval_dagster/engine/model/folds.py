@@ -44,6 +44,8 @@ def deal_folds(sample: Sample, rng: np.random.Generator, thorough: bool) -> list
         return Rows(at, sample.is_test[at], sample.clusters[at], inner_fold[at])
 
     smaller_side = min(sample.effective_rows)
+    if sample.is_timeline:  # each past period is scored the same way, so it must be cheap
+        return [(rows(fold < FOLDS // 2), rows(fold >= FOLDS // 2))]
     if thorough or smaller_side < ENOUGH_FOR_TWO_FOLDS:
         return [(rows(fold != held), rows(fold == held)) for held in range(FOLDS)]
     fits = fold < (2 if smaller_side < ENOUGH_TO_QUARTER else 1)

@@ -108,6 +108,10 @@ def word_counts(column: Column) -> sparse.csr_array | None:
     split = pc.ascii_split_whitespace(pc.utf8_slice_codeunits(column.labels, 0, WORDS_READ))
     words = split.flatten().dictionary_encode()
     return sparse.csr_array(
-        (np.ones(len(words), np.float32), words.indices.to_numpy(), np.append(0, split.offsets)),
+        (
+            np.ones(len(words), np.float32),
+            words.indices.to_numpy(),
+            np.insert(split.offsets.to_numpy(), 0, 0),
+        ),
         shape=(column.levels, len(words.dictionary)),
     )

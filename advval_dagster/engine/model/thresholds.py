@@ -12,8 +12,9 @@ from advval_dagster.settings import DEFAULT_MAX_AUC, DEFAULT_WARN_AUC, Settings
 # How often interchangeable splits may fail, and warn.
 FALSE_FAILS = 0.002
 FALSE_WARNINGS = 0.005
-TIME_MARGIN = 0.06
-TIME_CAP = 0.85  # so that the gate can still fail
+# With a history, the gate fails and warns this far above the usual AUC of past periods. The step
+# keeps the threshold from following that figure's noise, and the cap keeps the gate able to fail.
+FAIL_MARGIN, WARN_MARGIN, STEP, HIGHEST = 0.15, 0.08, 0.01, 0.9
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Thresholds:
 def thresholds(
     settings: Settings, effective_rows: tuple[float, float], past_aucs: Sequence[float] = ()
 ) -> Thresholds:
-    """`past_aucs` are how well cuts inside the training period separate, given `time_column`."""
+    """`past_aucs` are those of train's last periods, each against the ones before it."""
     fail, warn, reason = DEFAULT_MAX_AUC, settings.warn_auc or DEFAULT_WARN_AUC, "the default"
     chance = round(0.5 + z_limit(FALSE_FAILS) * chance_error(effective_rows), 3)
     if chance > fail:
@@ -45,16 +46,14 @@ def thresholds(
             f"{min(effective_rows):.0f} independent rows on a side"
         )
     if past_aucs:
-        usual = median_low(past_aucs)
-        # The further apart time ordinarily puts rows, the more that varies between periods.
-        margin = TIME_MARGIN + (usual - 0.5) / 2
+        usual = round(median_low(past_aucs) / STEP) * STEP
         if settings.warn_auc is None:
-            warn = max(warn, round(min(usual + margin, TIME_CAP - TIME_MARGIN), 3))
-        if (raised := round(min(usual + margin + 1.5 * TIME_MARGIN, TIME_CAP), 3)) > fail:
+            warn = max(warn, round(min(usual, HIGHEST - FAIL_MARGIN) + WARN_MARGIN, 2))
+        if (raised := round(min(usual + FAIL_MARGIN, HIGHEST), 2)) > fail:
             fail = raised
             reason = (
                 f"raised from {DEFAULT_MAX_AUC}, as time alone gives an AUC of about {usual:.2f} "
-                f"in {len(past_aucs)} cuts of the training period"
+                f"in the last {len(past_aucs)} periods of train"
             )
     if settings.max_auc is not None:
         return Thresholds(settings.max_auc, warn, "set by max_auc")

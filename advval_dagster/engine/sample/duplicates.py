@@ -1,12 +1,13 @@
 """Tell duplicates of one record from separate observations that happen to be alike."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from advval_dagster.engine.columns.column import MISSING, Column
 from advval_dagster.engine.columns.kinds import LABEL
-from advval_dagster.engine.sample.sample import one_row_each, renumbered
+from advval_dagster.engine.sample.sample import Sample, one_row_each, renumbered
 from advval_dagster.engine.stats.hashing import row_hashes
 from advval_dagster.engine.stats.significance import z_limit
 from advval_dagster.settings import MIN_ROWS
@@ -26,6 +27,7 @@ OVERDISPERSION_Z = z_limit(0.006)
 MAX_HIDDEN_COPIES = 6  # so that a real change in combinations still shows
 FITTING_ROUNDS = 5
 QUARTERS = 4
+NOTABLE_DUPLICATES = 1.3  # a design effect from which they matter
 
 
 def row_patterns(columns: Sequence[Column]) -> np.ndarray:
@@ -74,6 +76,15 @@ def duplicate_clusters(
     clusters = patterns.copy()
     clusters[rows] = count + places - (places - np.searchsorted(runs, runs)) % fan_outs[runs % 2]
     return renumbered(clusters)
+
+
+def without_made_duplicates(sample: Sample) -> Sample:
+    """For a test with a broken column: one that lost its values makes duplicates of other rows."""
+    train, test = np.bincount(sample.is_test) / sample.effective_rows
+    if test < NOTABLE_DUPLICATES * train:
+        return sample
+    alone = sample.clusters.max() + 1 + np.arange(len(sample.clusters))
+    return replace(sample, clusters=renumbered(np.where(sample.is_test, alone, sample.clusters)))
 
 
 def _fan_out(counts: np.ndarray) -> int:

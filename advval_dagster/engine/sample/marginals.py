@@ -1,15 +1,16 @@
 """One column's two distributions, and whether they match."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from advval_dagster.engine.columns.column import Column
-from advval_dagster.engine.columns.derived import derived_values
-from advval_dagster.engine.sample.sample import Sample
+from advval_dagster.engine.columns.column import Column, ranked
+from advval_dagster.engine.columns.kinds import LABEL
+from advval_dagster.engine.sample.sample import Sample, effective_count
 from advval_dagster.engine.stats.distances import chi_square, ks_distance, shares_of
-from advval_dagster.engine.stats.significance import chi_square_z, ks_limit, z_limit
+from advval_dagster.engine.stats.significance import chi_square_z, excess_p_value, ks_limit, z_limit
 
 # A difference in shares this small is no reason to say that the sides differ.
 NEGLIGIBLE = 0.025
@@ -17,6 +18,13 @@ NEGLIGIBLE = 0.025
 DISTANCE_LIMIT, SHARES_Z, ONE_SHARE_Z = ks_limit(0.01), z_limit(0.0005), z_limit(0.001)
 LEAST_CHANGE = 0.02  # in one level's share, to be worth a word
 MEAN_ABSOLUTE_Z = np.sqrt(2 / np.pi)
+# Where the values themselves prove a fault, the rest may have drifted by this distance.
+ROUGHLY = 0.15
+# How often any cause, in any column, may take chance for a surplus.
+FALSE_SURPLUSES, CAUSES_A_COLUMN = 0.002, 5
+MIN_HIT_ROWS = 12  # with sides of equal size, fewer are never beyond chance
+NEW_RATIO = 10  # a value is new if it is this many times commoner on its side
+MANY_VALUES = 12  # more than a code or a small count has
 
 
 @dataclass(frozen=True)
@@ -25,39 +33,108 @@ class Marginals:
 
     Attributes:
         counts: By side and level.
-        design_effect: The sample's.
+        rows: Those of `sample` that are counted, ascending; None for all.
+        usual: For a column that moves with time, the distance by which periods usually differ.
     """
 
     column: Column
     counts: np.ndarray
-    design_effect: float
+    sample: Sample
+    rows: np.ndarray | None = None
+    usual: float | None = None
 
     @classmethod
-    def of(cls, column: Column, sample: Sample) -> "Marginals":
-        test = np.bincount(column.codes[sample.is_test], minlength=column.levels)
-        return cls(column, np.array([column.counts - test, test]), sample.design_effect)
+    def of(
+        cls,
+        column: Column,
+        sample: Sample,
+        rows: np.ndarray | None = None,
+        usual: float | None = None,
+    ) -> "Marginals":
+        codes, is_test = (
+            own if rows is None else own[rows] for own in (column.codes, sample.is_test)
+        )
+        sides = np.split(codes, [np.searchsorted(is_test, True)])
+        counts = np.array([np.bincount(side, minlength=column.levels) for side in sides])
+        return cls(column, counts, sample, rows, usual)
 
     @cached_property
-    def rows(self) -> np.ndarray:
+    def rows_by_side(self) -> list[np.ndarray]:
+        rows = np.arange(len(self.sample.is_test)) if self.rows is None else self.rows
+        return np.split(rows, [np.searchsorted(self.sample.is_test[rows], True)])
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
         return self.counts.sum(axis=1)
 
     @cached_property
     def shares(self) -> np.ndarray:
-        return shares_of(self.counts)
+        return self.counts / np.maximum(self.sizes, 1)[:, None]
 
-    @cached_property
-    def derived(self) -> dict[str, np.ndarray]:
-        return derived_values(self.column)
+    @property
+    def design_effect(self) -> float:
+        return self.sample.design_effect
 
     @cached_property
     def noise(self) -> float:
         """The scale of chance differences between the sides' shares."""
-        return float(np.sqrt(self.design_effect * (1 / np.maximum(self.rows, 1)).sum()))
+        return math.sqrt(self.design_effect * sum(1 / max(size, 1) for size in self.sizes.tolist()))
+
+    @property
+    def sampling_tolerance(self) -> float:
+        return DISTANCE_LIMIT * self.noise + NEGLIGIBLE
 
     @property
     def tolerance(self) -> float:
         """The Kolmogorov-Smirnov distance up to which the sides match."""
-        return DISTANCE_LIMIT * self.noise + NEGLIGIBLE
+        return self.sampling_tolerance + (self.usual or 0)
+
+    @property
+    def suspect_sides(self) -> tuple[int, ...]:
+        """A fault in the past is no fault of the present."""
+        return (1,) if self.sample.is_timeline else (1, 0)
+
+    @cached_property
+    def singleton_share(self) -> float:
+        """The share of rows whose value train is bound to lack (Good, 1953)."""
+        train = self.counts[0, 1:]
+        return train[train <= math.ceil(self.design_effect - 0.5)].sum() / max(train.sum(), 1)
+
+    def is_varied(self, side: int) -> bool:
+        return bool(np.count_nonzero(self.counts[side, 1:]) > MANY_VALUES)
+
+    def only(self, *levels: int | np.ndarray) -> np.ndarray:
+        """A mask of these levels."""
+        mask = np.zeros(self.column.levels, bool)
+        for level in levels:
+            mask[level] = True
+        return mask
+
+    def is_new(self, levels: np.ndarray, side: int = 1) -> bool:
+        shares = self.shares[:, levels].sum(axis=1)
+        return bool(shares[side] > NEW_RATIO * shares[1 - side])
+
+    def has_surplus(
+        self, levels: np.ndarray, side: int = 1, tries: int = 1, also_in_other: float = 0
+    ) -> bool:
+        """Whether the side has more rows at these levels, the best of `tries`, than by chance."""
+        counts = self.counts[:, levels].sum(axis=1)
+        own, other = counts[side], counts[1 - side] + also_in_other
+        limit = FALSE_SURPLUSES / (CAUSES_A_COLUMN * len(self.sample.columns) * tries)
+        share = self.sizes[side] / max(self.sizes.sum(), 1)
+        if own < MIN_HIT_ROWS or excess_p_value(own, other, share) > limit:
+            return False
+        rows = self.rows_by_side[side]
+        clusters = self.sample.clusters[rows[levels[self.column.codes[rows]]]]
+        effect = len(clusters) / effective_count(clusters)
+        return bool(excess_p_value(own / effect, other / effect, share) <= limit)
+
+    def regrouped(self, merged: np.ndarray) -> "Marginals":
+        """With each level's rows moved to the level that `merged` gives it."""
+        levels = self.column.levels
+        return replace(
+            self, counts=np.array([np.bincount(merged, own, levels) for own in self.counts])
+        )
 
     def without(self, *levels: int | np.ndarray) -> "Marginals":
         counts = self.counts.copy()
@@ -79,13 +156,12 @@ class Marginals:
 
     def distance_in(self, by_level: np.ndarray) -> float:
         """The Kolmogorov-Smirnov distance in a value that `by_level` derives."""
-        known = np.isfinite(by_level)
-        places = np.unique(by_level[known], return_inverse=True)[1]
-        return ks_distance(np.array([np.bincount(places, side[known]) for side in self.counts]))
+        places = ranked(by_level)[1]
+        return ks_distance(np.array([np.bincount(places, side)[1:] for side in self.counts]))
 
     def most_changed_derived(self) -> tuple[str | None, float]:
         """The derived value in which the sides differ most, if any varies, and by what distance."""
-        distances = ((name, self.distance_in(own)) for name, own in self.derived.items())
+        distances = ((name, self.distance_in(own)) for name, own in self.column.derived.items())
         return max(distances, key=lambda item: item[1], default=(None, 0.0))
 
     def total_variation(self) -> float:
@@ -97,27 +173,27 @@ class Marginals:
 
     def share_moved(self, level: int) -> bool:
         """Whether the level's share differs by more than chance, and enough to matter."""
-        pooled = self.counts[:, level].sum() / max(self.rows.sum(), 1)
+        pooled = self.counts[:, level].sum() / max(self.sizes.sum(), 1)
         change = abs(self.shares[1, level] - self.shares[0, level])
         by_chance = ONE_SHARE_Z * self.noise * np.sqrt(pooled * (1 - pooled))
         return bool(change > max(LEAST_CHANGE, by_chance))
 
-    def shares_match(self, merged: np.ndarray | None = None) -> bool:
-        """Whether the levels' shares agree, once levels of equal `merged` number count as one."""
-        counts = self.counts
-        if merged is not None:
-            counts = np.array([np.bincount(merged, side) for side in counts])
-        statistic, cells = chi_square(counts)
+    def shares_match(self) -> bool:
+        statistic, cells = chi_square(self.counts)
         if cells < 2:
             return True
         statistic /= self.design_effect
         # Cohen's w. Moving a negligible share between two even levels gives twice that share.
-        slight = (statistic - cells) * self.noise**2 < (3 * NEGLIGIBLE) ** 2
+        slight = (statistic - cells) * self.noise**2 < (3 * (NEGLIGIBLE + (self.usual or 0))) ** 2
         return bool(slight or chi_square_z(statistic, cells - 1) < SHARES_Z)
+
+    def roughly_match(self) -> bool:
+        distance = self.total_variation() if self.column.kind is LABEL else self.order_distance()
+        return not self.sizes.all() or distance <= self.tolerance + ROUGHLY
 
     def match(self) -> bool:
         """Whether nothing tells the sides apart. An empty side matches any."""
-        return not self.rows.all() or (
+        return not self.sizes.all() or (
             self.order_distance() <= self.tolerance
             and self.shares_match()
             and self.most_changed_derived()[1] <= self.tolerance

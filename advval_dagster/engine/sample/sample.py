@@ -17,18 +17,18 @@ class Sample:
         is_test: Each row's side.
         clusters: A number for each row, from 0. Rows that share one, as duplicates or as one
             entity's rows, are not independent: they stay in one fold and count once.
+        is_timeline: Whether train is the past, and test the present.
     """
 
     columns: Sequence[Column]
     is_test: np.ndarray
     clusters: np.ndarray
+    is_timeline: bool = False
 
     @cached_property
     def effective_rows(self) -> tuple[float, float]:
-        """How many independent rows each side is worth, at the least (Kish, 1965)."""
         train, test = (
-            len(own) ** 2 / float(np.square(np.bincount(own)).sum())
-            for own in (self.clusters[~self.is_test], self.clusters[self.is_test])
+            effective_count(self.clusters[side]) for side in (~self.is_test, self.is_test)
         )
         return train, test
 
@@ -42,7 +42,14 @@ class Sample:
 
     def take(self, rows: np.ndarray) -> "Sample":
         columns = [column.take(rows) for column in self.columns]
-        return Sample(columns, self.is_test[rows], renumbered(self.clusters[rows]))
+        return Sample(
+            columns, self.is_test[rows], renumbered(self.clusters[rows]), self.is_timeline
+        )
+
+
+def effective_count(clusters: np.ndarray) -> float:
+    """How many independent rows these are worth, at the least (Kish, 1965)."""
+    return len(clusters) ** 2 / float(np.square(np.bincount(clusters)).sum())
 
 
 def renumbered(clusters: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from advval_dagster.engine.sample.duplicates import (
     entity_clusters,
     row_patterns,
 )
+from advval_dagster.engine.sample.periods import NoHistoryError
 from advval_dagster.engine.sample.sample import Sample, one_row_each
 from advval_dagster.engine.sample.selection import (
     NO_COLUMN_LEFT,
@@ -23,6 +24,7 @@ from advval_dagster.engine.sample.selection import (
     set_aside_by_request,
     too_few_clusters,
 )
+from advval_dagster.engine.sample.timeline import PastRows, Timeline, build_timeline, sample_past
 from advval_dagster.errors import InputError
 from advval_dagster.result import Waiver
 from advval_dagster.settings import MIN_ROWS, Settings
@@ -43,6 +45,7 @@ class Splits:
         waived: Those set aside by `accept`.
         target, group, time: The columns that the settings name. A side that lacks the target
             has it missing in every row.
+        timeline, no_history: With `time_column`, a sample of every period, or why there is none.
     """
 
     train: SampledTable
@@ -57,13 +60,19 @@ class Splits:
     target: Column | None
     group: Column | None
     time: Column | None
+    timeline: Timeline | None
+    no_history: str | None
 
 
 def read_splits(train: SampledTable, test: SampledTable, settings: Settings) -> Splits:
     """Raises one `InputError` that lists every problem."""
     is_test = np.repeat([False, True], [len(train.positions), len(test.positions)])
     requested = set_aside_by_request(train, test, settings)
-    columns, unreadable = _read_columns(train, test, requested, settings)
+    names = _names_to_read(train, test, requested, settings)
+    past, no_history = _past_rows(train, test, is_test, names, settings)
+    pooled, unreadable = _read_columns(train, test, past, names)
+    sampled = np.arange(len(is_test))
+    columns = {name: one.take(sampled) if past else one for name, one in pooled.items()}
     target, group, time = (
         None if name is None else columns.get(name)
         for name in (settings.target, settings.group, settings.time_column)
@@ -124,30 +133,67 @@ def read_splits(train: SampledTable, test: SampledTable, settings: Settings) -> 
         target,
         group,
         time,
+        build_timeline(past, pooled, sample, test.rows, settings) if past else None,
+        no_history,
     )
 
 
-def _read_columns(
+def _names_to_read(
     train: SampledTable, test: SampledTable, set_aside: Mapping[str, str], settings: Settings
-) -> tuple[dict[str, Column], list[str]]:
-    """The columns that can be read, and the problems with the others."""
+) -> list[str]:
+    """Sorted, so that the order of a table's columns cannot change the result."""
     wanted = set(train.columns) - set(set_aside) | {settings.group, settings.time_column}
     names = train.columns.keys() & test.columns.keys() & wanted
-    names |= {name for name in (*train.columns, *test.columns) if name == settings.target}
+    return sorted(
+        names | {name for name in (*train.columns, *test.columns) if name == settings.target}
+    )
+
+
+def _past_rows(
+    train: SampledTable,
+    test: SampledTable,
+    is_test: np.ndarray,
+    names: list[str],
+    settings: Settings,
+) -> tuple[PastRows | None, str | None]:
+    """Or else why there are none. A problem with the input is reported later, with the others."""
+    name = settings.time_column
+    if name is None or name not in names or min(train.rows, test.rows) < MIN_ROWS:
+        return None, None
+    try:
+        time = read_column(name, train.columns[name], test.columns[name])
+    except InputError:
+        return None, None
+    if time_problems(time, is_test) or len(set(train.names)) < len(train.names):
+        return None, "train's column names repeat"
+    try:
+        return sample_past(
+            train, time, is_test, [n for n in names if n in train.columns], settings
+        ), None
+    except NoHistoryError as error:
+        return None, str(error)
+
+
+def _read_columns(
+    train: SampledTable, test: SampledTable, past: PastRows | None, names: list[str]
+) -> tuple[dict[str, Column], list[str]]:
+    """The columns that can be read, and the problems with the others."""
+    parts: list[tuple[Mapping[str, pd.Series], int]] = [
+        (side.columns, len(side.positions)) for side in (train, test)
+    ]
+    parts += [(past.columns, len(past.period))] if past else []
     columns = {}
     problems: list[str] = []
-    for name in sorted(names):  # so that the order of a table's columns cannot change the result
+    for name in names:
+        series = (
+            own[name] if name in own else pd.Series(None, range(rows), object)
+            for own, rows in parts
+        )
         try:
-            columns[name] = read_column(name, *(_series(side, name) for side in (train, test)))
+            columns[name] = read_column(name, *series)
         except InputError as error:
             problems += error.problems
     return columns, problems
-
-
-def _series(table: SampledTable, name: str) -> pd.Series:
-    if name in table.columns:
-        return table.columns[name]
-    return pd.Series(None, range(len(table.positions)), object)
 
 
 def _identifiers(

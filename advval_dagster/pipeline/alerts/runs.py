@@ -10,6 +10,7 @@ from typing import Any, Literal
 import dagster as dg
 from pydantic import BaseModel
 
+from advval_dagster.engine.checks import AUC_CHECK, CHECKS
 from advval_dagster.pipeline.evaluation import MARK, Record, is_failure
 from advval_dagster.pipeline.unloadable import load_problem
 
@@ -116,7 +117,7 @@ def _finding(checks: list[dg.AssetCheckEvaluation]) -> dict[str, Any]:
     for check in worst:
         record = Record.of(check)
         reasons = record.columns if record.evaluated else [FIGURES.sub(r"\1", record.text)]
-        causes += [digest(f"{check.check_name} {reason}") for reason in reasons or [""]]
+        causes += [digest(f"{_subject(check)} {reason}") for reason in reasons or [""]]
         columns += record.columns
     # The checks that name a column go first, and a broken contract is quoted only once.
     ordered = sorted(unmet, key=lambda check: (check not in worst, not Record.of(check).columns))
@@ -125,17 +126,25 @@ def _finding(checks: list[dg.AssetCheckEvaluation]) -> dict[str, Any]:
             text += f"{own}\n"
     return {
         "level": "failure" if failures else "warning" if unmet else "pass",
-        "causes": causes,
-        "signature": digest(repr([_problem(check) for check in unmet])),
+        "causes": list(dict.fromkeys(causes)),
+        "signature": digest(repr(list(dict.fromkeys(map(_problem, unmet))))),
         "text": text.rstrip(),
         "culprit": columns[0] if columns else None,
     }
 
 
+def _subject(check: dg.AssetCheckEvaluation) -> str:
+    """The checks that make the verdict speak as one: a column that trips both is one cause."""
+    for name in (one.name for one in CHECKS if one.decides and one.name != AUC_CHECK):
+        if check.check_name.endswith(name):
+            return check.check_name.removesuffix(name).removesuffix("_") or AUC_CHECK
+    return check.check_name
+
+
 def _problem(check: dg.AssetCheckEvaluation) -> str:
     record = Record.of(check)
     blamed = sorted(record.columns) if record.evaluated else "not evaluated"
-    return f"{check.check_name} {check.severity.value} {blamed}"
+    return f"{_subject(check)} {check.severity.value} {blamed}"
 
 
 def _death(gate: WatchedGate, events: list[dg.DagsterEvent]) -> dict[str, Any]:

@@ -1,52 +1,28 @@
-"""What went wrong with a culprit, and what to do about it."""
+"""Describe a difference that no cause explains."""
 
 import numpy as np
 
-from advval_dagster.engine.causes.catalogue import Finding, find_cause
+from advval_dagster.engine.causes.finding import Finding
 from advval_dagster.engine.columns.column import MISSING, Column
 from advval_dagster.engine.columns.display import level_name
-from advval_dagster.engine.columns.kinds import DATE, LABEL, NUMBER, Quantity
+from advval_dagster.engine.columns.kinds import LABEL, NUMBER, Quantity
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.sample.sample import Sample
 from advval_dagster.engine.stats.distances import value_distance
-from advval_dagster.result import Cause
+from advval_dagster.engine.stats.significance import ks_limit
 from advval_dagster.result.wording import percent
-from advval_dagster.settings import Settings
 
-REMEDIES: dict[Cause, str] = {
-    "unit": "Re-derive it in one unit on both sides.",
-    "offset": (
-        "Re-derive it: check the reference date or zero point. If the move is real, reweight."
-    ),
-    "time": "Drop it, or re-derive it as an age or interval.",
-    "missing": "Re-derive it: check the source or join that fills it. If that is gone, drop it.",
-    "placeholder": "Re-derive it, with missing values written the same way on both sides.",
-    "labels": "Re-derive it with one set of labels on both sides, or drop it.",
-    "precision": "Re-derive it at one precision: check for a cast or an export that rounds.",
-    "truncated": "Re-derive it at full length: check the field's width.",
-    "spread": (
-        "Re-derive it if a scaler was fitted on one side only. If the change is real, reweight."
-    ),
-    "relation": "Re-derive it: check the join, or a sort, that puts it on each row.",
-    "distribution": (
-        "Reweight the training rows if the shift is real; otherwise re-derive or drop it."
-    ),
-}
+LEAST_ASSOCIATION = 0.05
+FEW_NUMBERS, MANY_LEVELS, NOTABLE = 8, 20, 0.05
+# The order is described unless something derived differs this many times as much.
+DERIVED_RATIO = 1.4
 
 
-def diagnose(sides: Marginals, partner: Column | None, sample: Sample) -> Finding:
-    if partner is not None and sides.match() and not _differs(sides):
-        return Finding("relation", _relation(sides.column, partner, sample))
-    return find_cause(sides) or Finding("distribution", describe_shift(sides))
-
-
-def remedy(finding: Finding, column: Column, settings: Settings, group: str | None) -> str:
-    advice = REMEDIES[finding.kind]
-    if column.name == group:
-        return f"Drop it from the features, and set group={group!r} if the split is by entity."
-    if column.kind is DATE and settings.time_column is None and not finding.defect:
-        return f"{advice} If the split is past against future, set time_column={column.name!r}."
-    return advice
+def changed_relation(sides: Marginals, partner: Column) -> Finding | None:
+    """For a column that the classifier needs, though it is unchanged alone."""
+    if not sides.match() or sides.order_distance() > ks_limit(0.001) * sides.noise:
+        return None
+    return Finding("relation", _relation(sides.column, partner, sides.sample))
 
 
 def describe_shift(sides: Marginals) -> str:
@@ -58,18 +34,22 @@ def describe_shift(sides: Marginals) -> str:
         parts.append(f"{train} is missing in train and {test} in test")
     filled = sides.without(MISSING)
     changes = np.abs(filled.shares[1] - filled.shares[0])
-    aspect, in_aspect = filled.most_changed_derived()
-    in_order = value_distance(*filled.values()) if len(column.numbers) > 8 else 0
-    if in_order > changes.max() and in_order >= max(0.7 * in_aspect, filled.total_variation() / 2):
+    derived, in_derived = filled.most_changed_derived()
+    in_order = value_distance(*filled.values()) if len(column.numbers) > FEW_NUMBERS else 0
+    if in_order > changes.max() and in_order >= max(
+        in_derived / DERIVED_RATIO, filled.total_variation() / 2
+    ):
         parts.append(_quantiles(*filled.values(), column))
-    elif aspect is not None and in_aspect > max(sides.tolerance, 2 * changes.max()):
-        train, test = (NUMBER.format(side.mean()) for side in filled.values(filled.derived[aspect]))
-        parts.append(f"its {aspect} averages {train} in train and {test} in test")
+    elif derived is not None and in_derived > max(sides.tolerance, 2 * changes.max()):
+        train, test = (
+            NUMBER.format(side.mean()) for side in filled.values(filled.column.derived[derived])
+        )
+        parts.append(f"its {derived} averages {train} in train and {test} in test")
     else:
-        if column.levels > 20 and (turnover := filled.total_variation()) > 0.05:
+        if column.levels > MANY_LEVELS and (turnover := filled.total_variation()) > NOTABLE:
             parts.append(f"about {percent(turnover)} of its rows have moved to other values")
         for level in np.argsort(-changes, kind="stable")[: 1 if column.levels <= 3 else 2]:
-            name = level_name(column, level) or ("one value" if changes[level] > 0.05 else None)
+            name = level_name(column, level) or ("one value" if changes[level] > NOTABLE else None)
             if name and changes[level]:
                 train, test = map(percent, sides.shares[:, level])
                 parts.append(f"{name} is {train} of train and {test} of test")
@@ -77,10 +57,6 @@ def describe_shift(sides: Marginals) -> str:
         "; ".join(parts or ["its rare values, or the words in them, differ between the sides"])
         + "."
     )
-
-
-def _differs(sides: Marginals) -> bool:
-    return sides.order_distance() > 1.95 * sides.noise
 
 
 def _quantiles(train: np.ndarray, test: np.ndarray, column: Column) -> str:
@@ -95,7 +71,7 @@ def _quantiles(train: np.ndarray, test: np.ndarray, column: Column) -> str:
 
 def _relation(column: Column, partner: Column, sample: Sample) -> str:
     train, test = (_association(column, partner, sample.is_test == side) for side in (False, True))
-    if max(train, test) < 0.05:
+    if max(train, test) < LEAST_ASSOCIATION:
         return f"unchanged alone, but it differs together with others, among them {partner.name!r}."
     change = "relates differently to"
     if test < train / 2 or train < test / 2:
@@ -111,7 +87,7 @@ def _association(first: Column, second: Column, rows: np.ndarray) -> float:
     cells = []
     for column in (first, second):
         coarse = np.arange(column.levels)
-        if column.kind is not LABEL and column.levels > 8:
+        if column.kind is not LABEL and column.levels > FEW_NUMBERS:
             coarse = (np.cumsum(column.counts) - column.counts // 2 - 1) * 4 // len(column.codes)
         cells.append(np.unique(coarse[column.codes[rows]], return_inverse=True)[1])
     one, other = cells

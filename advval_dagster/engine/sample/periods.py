@@ -1,0 +1,133 @@
+"""Cut time into periods like test's."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from advval_dagster.engine.columns.precision import DAY
+from advval_dagster.settings import MIN_ROWS
+
+YEAR = 365.2425 * DAY
+UNITS = {
+    "minute": 60,
+    "hour": 3600,
+    "day": DAY,
+    "week": 7 * DAY,
+    "month": YEAR / 12,
+    "quarter": YEAR / 4,
+    "year": YEAR,
+}
+UNEVEN = 1.05  # months, and days that change the clocks, are up to this much longer than usual
+# Test is a whole day or week if train has this share of its rows in the same hours or days.
+SAME_PHASE = 0.85
+MIN_PERIODS = 5  # fewer give no estimate of the noise
+# Where test is so long that train has fewer periods like it, both are cut to give this many.
+ENOUGH_PERIODS, WANTED_PERIODS = 6, 20
+MAX_PERIODS = 400  # the latest; a year of days
+MAX_TEST_PERIODS = 100
+STRAYS = 0.001  # of the rows, at either end of a side, whose times are not to be trusted
+MOST_MISSED = 0.25  # of a period, where train begins or ends within it
+
+
+class NoHistoryError(Exception):
+    """Train cannot serve as test's history. The message says why."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Periods of one length, numbered from 0 for test's first.
+
+    Attributes:
+        first, last: The numbers of train's periods, which are negative.
+        test_periods: The last of them takes in whatever remains of test.
+        is_dates: Whether times are seconds since 1970, and not plain numbers.
+    """
+
+    origin: float
+    length: float
+    first: int
+    last: int
+    test_periods: int
+    is_dates: bool
+
+    @property
+    def past_edges(self) -> np.ndarray:
+        return self.origin + self.length * np.arange(self.first, self.last + 2)
+
+    @property
+    def unit(self) -> str:
+        """What to call one period."""
+        named = (name for name, length in UNITS.items() if length == self.length)
+        return next(named, "period") if self.is_dates else "period"
+
+    def test_period(self, times: np.ndarray) -> np.ndarray:
+        """A row with no time, or a stray one, is judged with the nearest period."""
+        periods = np.floor(np.nan_to_num((times - self.origin) / self.length))
+        return np.clip(periods, 0, self.test_periods - 1).astype(np.intp)
+
+
+def cut_into_periods(
+    past: np.ndarray, present: np.ndarray, is_dates: bool, train_rows: int
+) -> Grid:
+    """From the sampled times of train and of test."""
+    past, present = (np.sort(times[np.isfinite(times)]) for times in (past, present))
+    start, end = _ends(past)
+    if present[len(present) // 2] <= past[int(0.99 * (len(past) - 1))] or present[-1] <= end:
+        raise NoHistoryError("test is not later than train")
+    first, last = _ends(present[present > end])
+    steps = np.diff(np.unique(np.concatenate([past, present])))
+    tick = float(np.quantile(steps, 0.25, method="lower"))  # surveys skip years, and shops days
+    span = last - first + tick
+
+    def grid(length: float) -> Grid:
+        count = max(1, round(span / length))
+        margin = max(length - span, 0) / 2 if count == 1 else 0
+        origin = first - tick / 2 - margin
+        slack = margin + MOST_MISSED * length
+        # Train's sample may lack its last rows, where it is sparse.
+        newest = min(math.floor((end + tick / 2 + slack - origin) / length) - 1, -1)
+        oldest = max(
+            math.ceil((start - tick / 2 - slack - origin) / length), newest + 1 - MAX_PERIODS
+        )
+        return Grid(origin, length, oldest, newest, count, is_dates)
+
+    def periods(of: Grid) -> int:
+        return int(np.count_nonzero(np.diff(np.searchsorted(past, of.past_edges))))
+
+    best = grid(_whole_length(past, first, span, tick) if is_dates else span)
+    if periods(best) < ENOUGH_PERIODS:
+        rows_a_second = min(len(present) / span, train_rows / (end - start + tick))
+        shortest = max(tick / UNEVEN, MIN_ROWS / rows_a_second, span / MAX_TEST_PERIODS)
+        halves = (tick * math.ceil(span / tick / 2**power) for power in range(1, 8))
+        for length in reversed(UNITS.values()) if is_dates else halves:
+            if shortest <= length < best.length and periods(best) < WANTED_PERIODS:
+                best = grid(length)
+    if best.last - best.first + 1 < MIN_PERIODS:
+        raise too_few_periods(periods(best), best)
+    return best
+
+
+def too_few_periods(count: int, grid: Grid) -> NoHistoryError:
+    return NoHistoryError(
+        f"train holds {count} {grid.unit}{'s' * (count != 1)} with enough rows to set beside "
+        f"test's, and {MIN_PERIODS} are needed"
+    )
+
+
+def _ends(times: np.ndarray) -> tuple[float, float]:
+    strays = int(STRAYS * len(times))
+    return float(times[strays]), float(times[-1 - strays])
+
+
+def _whole_length(past: np.ndarray, first: float, span: float, tick: float) -> float:
+    """The unit of the calendar that test fills, such as a day from opening to closing; or else
+    its span, in whole days, hours or minutes."""
+    for length in UNITS.values():
+        if span <= UNEVEN * length:
+            reach = span + (UNEVEN - 1) * length
+            phases = (past - first + (reach - span + tick) / 2) % length
+            if np.mean(phases <= reach) >= SAME_PHASE:
+                return length
+    step = next((UNITS[name] for name in ("day", "hour", "minute") if UNITS[name] <= span), span)
+    return step * math.ceil(span / step - (UNEVEN - 1))

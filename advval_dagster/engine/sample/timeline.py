@@ -1,0 +1,188 @@
+"""A sample of every period: train's, which are the history, and then test's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from advval_dagster.engine.columns.calendar import clock
+from advval_dagster.engine.columns.column import Column
+from advval_dagster.engine.columns.kinds import DATE
+from advval_dagster.engine.columns.parsing import numbered_like
+from advval_dagster.engine.columns.rereading import read_cells
+from advval_dagster.engine.sample.duplicates import (
+    NOTABLE_DUPLICATES,
+    duplicate_clusters,
+    entity_clusters,
+    row_patterns,
+)
+from advval_dagster.engine.sample.periods import (
+    MIN_PERIODS,
+    Grid,
+    cut_into_periods,
+    too_few_periods,
+)
+from advval_dagster.engine.sample.sample import Sample, renumbered
+from advval_dagster.engine.stats.hashing import row_hashes
+from advval_dagster.settings import Settings
+from advval_dagster.tables.sampled import SampledTable
+from advval_dagster.tables.table import Batch
+
+# The latest periods are sampled as fully as test, for their AUCs. The median of five ignores two.
+RECENT_PERIODS = 5
+# In parts of `max_rows`: what a recent period gets at most, and all the earlier ones together.
+RECENT_SHARE, EARLIER_SHARE = 0.2, 1.5
+LEAST_SAMPLED = 120  # rows of any period: a share is then known to within 5 points
+MIN_PERIOD_ROWS = 20
+
+
+@dataclass(frozen=True)
+class PastRows:
+    """What train holds in each period of a grid.
+
+    Attributes:
+        columns: The sampled rows.
+        period: Each one's period, from 0.
+        lots: The random numbers by which they were drawn.
+        table_rows: For each period, in the whole table.
+    """
+
+    grid: Grid
+    columns: Mapping[str, pd.Series]
+    period: np.ndarray
+    lots: np.ndarray
+    table_rows: np.ndarray
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Rows by period, and in random order within each. Periods with too few rows are left out.
+
+    Attributes:
+        sample: The compared columns.
+        columns: Every column that was read, with the same rows.
+        period: Each row's period, from 0.
+        numbers: Each period's number on the grid; test's start at 0.
+        table_rows: Each period's rows in its whole table; for test's, an estimate.
+    """
+
+    grid: Grid
+    sample: Sample
+    columns: Mapping[str, Column]
+    time: Column
+    period: np.ndarray
+    numbers: np.ndarray
+    table_rows: np.ndarray
+
+    @cached_property
+    def past(self) -> int:
+        """How many of the periods are train's."""
+        return int(np.count_nonzero(self.numbers < 0))
+
+    @cached_property
+    def horizon(self) -> int:
+        """How many periods with rows in them test's first lies ahead of train's last."""
+        first, last = self.numbers[[0, self.past - 1]]
+        return 1 + round((-1 - last) * self.past / (last - first + 1))
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        return self.grid.origin + self.grid.length * (self.numbers + 0.5)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.period)
+
+    @cached_property
+    def rank(self) -> np.ndarray:
+        """Each row's place in its period. The first n of a period are a uniform sample of it."""
+        return np.arange(len(self.period)) - (np.cumsum(self.sizes) - self.sizes)[self.period]
+
+
+def sample_past(
+    train: SampledTable, time: Column, is_test: np.ndarray, names: Sequence[str], settings: Settings
+) -> PastRows:
+    """Raises `NoHistoryError` if train has too few periods like test's."""
+    by_level, is_dates = clock(time)
+    times = by_level[time.codes]
+    grid = cut_into_periods(times[~is_test], times[is_test], is_dates, train.rows)
+    seen = np.histogram(times[~is_test & np.isfinite(times)], grid.past_edges)[0]
+    # A period of which the sample saw little is taken to be like the others.
+    expected = np.where(seen >= MIN_PERIOD_ROWS, seen, np.clip(seen.mean(), 0.1, MIN_PERIOD_ROWS))
+    expected = expected * train.rows / len(train.positions)
+    most = min(np.count_nonzero(is_test) / grid.test_periods, RECENT_SHARE * settings.max_rows)
+    wanted = np.full(
+        len(seen), max(min(EARLIER_SHARE * settings.max_rows / len(seen), most), LEAST_SAMPLED)
+    )
+    wanted[-RECENT_PERIODS:] = np.maximum(wanted[-RECENT_PERIODS:], most)
+    edges = grid.past_edges
+    if is_dates and time.kind is not DATE:
+        edges = numbered_like(edges, float(np.nanmedian(time.values())))
+    # The counts are estimates, and a period that is nearly all wanted may as well be whole.
+    rates = np.where(wanted > expected / 2, 1, wanted / expected)
+    pick = partial(_pick, time, edges, rates, names, settings.seed)
+    counts, periods, lots, parts = zip(*train.map(pick, names), strict=True)
+    period, table_rows = np.concatenate(periods), np.sum(counts, axis=0)
+    kept = np.bincount(period, minlength=len(seen)) >= MIN_PERIOD_ROWS
+    if kept.sum() < MIN_PERIODS:
+        raise too_few_periods(int(kept.sum()), grid)
+    filled = [part for part in parts if part]
+    columns = {
+        name: pd.concat([part[name] for part in filled]) if len(filled) > 1 else filled[0][name]
+        for name in names
+    }
+    return PastRows(grid, columns, period, np.concatenate(lots), table_rows)
+
+
+def build_timeline(
+    past: PastRows, pooled: Mapping[str, Column], sample: Sample, test_rows: int, settings: Settings
+) -> Timeline:
+    """`pooled` has the rows of `sample`, and then those of `past`."""
+    grid, time = past.grid, pooled[str(settings.time_column)]
+    present = np.flatnonzero(sample.is_test)
+    old = np.flatnonzero(np.bincount(past.period)[past.period] >= MIN_PERIOD_ROWS)
+    rows = np.concatenate([len(sample.is_test) + old, present])
+    numbers = np.concatenate(
+        [grid.first + past.period[old], grid.test_period(clock(time)[0][time.codes[present]])]
+    )
+    lots = np.append(past.lots[old], np.random.default_rng(settings.seed).random(len(present)))
+    order = np.argsort(numbers + lots / 2)
+    rows, numbers = rows[order], numbers[order]
+    period = renumbered(numbers - grid.first)
+    numbers = numbers[np.flatnonzero(np.diff(period, prepend=-1))]
+    table_rows = np.bincount(period) * (test_rows / len(present))
+    table_rows[numbers < 0] = past.table_rows[numbers[numbers < 0] - grid.first]
+
+    columns = {name: column.take(rows) for name, column in pooled.items()}
+    compared = [columns[column.name] for column in sample.columns]
+    is_test, clusters = numbers[period] >= 0, np.arange(len(rows))
+    if settings.group is not None:
+        clusters = entity_clusters(columns[settings.group]) * len(numbers) + period
+        clusters = np.unique(clusters, return_inverse=True)[1]
+    elif np.sum(~sample.is_test) > NOTABLE_DUPLICATES * sample.effective_rows[0]:
+        clusters = duplicate_clusters(compared, row_patterns(compared), is_test)
+    timed = Sample(compared, is_test, clusters, is_timeline=True)
+    return Timeline(grid, timed, columns, columns[time.name], period, numbers, table_rows)
+
+
+def _pick(
+    time: Column,
+    edges: np.ndarray,
+    rates: np.ndarray,
+    names: Sequence[str],
+    seed: int,
+    batch: Batch,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, pd.Series]]:
+    """A batch's rows in each period, and the period, lot and values of those that are drawn."""
+    period = (
+        np.searchsorted(edges, read_cells(time, batch.column(time.name, None)).numbers, "right") - 1
+    )
+    rows = np.flatnonzero((period >= 0) & (period < len(rates)))
+    period = period[rows]
+    # Drawn by position, so that the sample does not depend on how the table is batched.
+    lots = row_hashes([batch.start + rows + np.int64(seed % 2**31 << 32)]) / 2.0**64
+    drawn = lots < rates[period]
+    values = {name: batch.column(name, rows[drawn]) for name in names} if drawn.any() else {}
+    return np.bincount(period, minlength=len(rates)), period[drawn], lots[drawn], values
