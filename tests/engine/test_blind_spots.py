@@ -75,13 +75,19 @@ def test_a_tables_own_duplicates_explain_shared_rows(rng):
 
 
 @pytest.mark.parametrize(
-    ("column", "value", "shown"),
-    [("income", np.nan, "missing"), ("age", -999, "-999"), ("plan", "N/A", "'N/A'")],
+    ("column", "value", "shown", "verdict"),
+    [
+        ("income", np.nan, "missing", "pass"),
+        ("age", -999, "-999", "fail"),
+        ("plan", "N/A", "'N/A'", "fail"),
+    ],
 )
-def test_a_few_new_gaps_are_reported_though_the_verdict_is_pass(train, test, column, value, shown):
+def test_a_few_new_missing_values_warn_and_a_placeholder_fails_too(
+    train, test, column, value, shown, verdict
+):
     test.loc[:39, column] = value
     result = validate(train, test)
-    assert result.verdict == "pass"
+    assert (result.verdict, result.auc < 0.55) == (verdict, True)
     assert [(g.column, g.value, g.train_share, g.test_share) for g in result.new_gaps] == [
         (column, shown, 0, 0.04)
     ]

@@ -13,10 +13,10 @@ def part(frame, share):
 
 
 FAULTS = [
-    ("unit", "income", lambda t: t["income"] * 60, r"about (59|60|61) times"),
-    ("unit", "income", lambda t: t["income"] / 1000, r"about 1/(990|1000) of"),
+    ("unit", "income", lambda t: t["income"] * 60, "test is 60 times train"),
+    ("unit", "income", lambda t: t["income"] / 1000, "test is 1/1,000 of train"),
     ("unit", "age", lambda t: t["age"] * 1.8 + 32, "Fahrenheit"),
-    ("unit", "income", lambda t: -t["income"], r"about -(1|0.9\d) times"),
+    ("unit", "income", lambda t: -t["income"], "the opposite sign"),
     ("offset", "age", lambda t: t["age"] + 212, r"plus about 21[1-3]"),
     (
         "time",
@@ -61,11 +61,15 @@ FAULTS = [
         lambda t: t["plan"].mask(part(t, 0.6), "Pro"),
         r"'Pro' is 3\d% of train and 7\d% of test",
     ),
-    # Undoing either of two faults leaves the other, so neither is claimed.
+    ("unit", "income", lambda t: t["income"].mask(part(t, 0.5)) * 60, "60 times"),
+    ("unit", "income", lambda t: t["income"] * 37, "about 3[678] times"),
+    ("frozen", "age", lambda t: 41, "one value only, 41"),
+    ("frozen", "active", lambda t: True, "one value only, 'True'"),
+    # Undoing either of two drifts leaves the other, so neither is claimed.
     (
         "distribution",
         "income",
-        lambda t: t["income"].mask(part(t, 0.5)) * 60,
+        lambda t: t["income"].mask(part(t, 0.5)) + 2000,
         "is missing in train",
     ),
 ]

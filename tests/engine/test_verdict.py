@@ -140,17 +140,26 @@ def test_a_second_opinion(train, test, classifier):
     json.dumps(result.to_dict())
 
 
-def test_a_waiver_holds_until_its_date_and_for_its_column_alone(train, test):
-    waived = validate(train, in_cents(test), accept={"income": "2999-01-01"})
+def test_a_waiver_holds_until_its_date_for_its_column_and_for_drift_alone(train, test):
+    richer, waiver = test.assign(income=test["income"] + 2000), {"income": "2999-01-01"}
+    waived = validate(train, richer, accept=waiver)
     assert waived.verdict == "pass"
     assert [(w.column, w.until, w.expired) for w in waived.waivers] == [
         ("income", date(2999, 1, 1), False)
     ]
-    assert named(
-        validate(train, in_cents(test).assign(age=0), accept={"income": "2999-01-01"})
-    ) == ["age"]
-    lapsed = validate(train, in_cents(test), accept={"income": "2020-01-01"})
+    assert named(validate(train, richer.assign(age=0), accept=waiver)) == ["age"]
+    for broken in (in_cents(test), test.assign(income=None)):
+        result = validate(train, broken, accept=waiver)
+        assert (result.verdict, named(result)) == ("fail", ["income"])
+    lapsed = validate(train, richer, accept={"income": "2020-01-01"})
     assert (named(lapsed), lapsed.waivers[0].expired) == (["income"], True)
+
+
+def test_on_drift_lets_only_defects_fail(train, test):
+    older = validate(train, test.assign(age=test["age"] + 40), on_drift="warn")
+    assert (older.verdict, named(older), older.auc > older.threshold) == ("warn", ["age"], True)
+    assert "no defect is proven" in str(older)
+    assert validate(train, in_cents(test), on_drift="warn", max_auc=1).verdict == "fail"
 
 
 def test_only_features_are_compared(train, test):

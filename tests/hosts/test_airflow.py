@@ -98,7 +98,7 @@ def test_only_a_read_error_is_retried_and_notifiers_get_the_explanation(airflow_
         "mistaken": ["failed", 1],
         "broken": ["failed", 1],
     }
-    assert "'income' (unit): test is about" in (files / "broken").read_text()
+    assert "'income' (unit): test is" in (files / "broken").read_text()
 
 
 def test_settings_can_be_partial_expanded_or_defaults(airflow_env, files):

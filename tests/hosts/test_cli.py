@@ -22,7 +22,8 @@ def test_the_status_is_the_verdict(capsys):
     assert main(["check", "train.csv", "clean.csv"]) == 0
     assert main(["check", "train.csv", "broken.csv"]) == 1
     assert "'income' (unit)" in capsys.readouterr().out
-    assert main(["check", "train.csv", "broken.csv", "--accept", "income=2999-01-01"]) == 0
+    assert main(["check", "train.csv", "broken.csv", "--ignore", "income"]) == 0
+    assert main(["check", "train.csv", "broken.csv", "--accept", "income=2999-01-01"]) == 1
 
 
 def test_json_is_the_result_and_nothing_else(capsys, files):

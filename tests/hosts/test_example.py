@@ -24,7 +24,7 @@ def example(*arguments, **env):
         (
             "--split time --fault reference-date",
             1,
-            ["time alone", "      ignore: [days_since_last_flight]"],
+            ["the last 39 weeks", "      ignore: [days_since_last_flight]"],
         ),
         ("--split group", 0, ["values of 'tailnum'", "Trained"]),
         ("--fault shift --job train_reweighted", 0, ["weights take the AUC from 0.7", "Trained"]),
@@ -71,14 +71,14 @@ def test_the_dagster_ui_shows_the_failed_check(tmp_path, browser):
         page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
         with dg.DagsterInstance.from_config(str(tmp_path)) as instance:
             page.goto(f"http://127.0.0.1:{port}/runs/{instance.get_run_ids()[0]}")
-        diagnosis = page.get_by_text(f"1. '{name}' (unit): test is about").last
+        diagnosis = page.get_by_text(f"1. '{name}' (unit): test is").last
         expect(diagnosis).to_be_in_viewport(timeout=60_000)
 
         page.goto(
             f"http://127.0.0.1:{port}/assets/adversarial_check?view=checks&checkDetail=auc_below_threshold"
         )
         expect(page.get_by_text("Failed", exact=True).first).to_be_visible(timeout=60_000)
-        expect(page.get_by_text(f"1. '{name}' (unit): test is about").first).to_be_visible()
+        expect(page.get_by_text(f"1. '{name}' (unit): test is").first).to_be_visible()
 
         page.goto(f"http://127.0.0.1:{port}/assets/adversarial_check?view=events")
         expect(

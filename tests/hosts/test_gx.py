@@ -32,7 +32,8 @@ def test_a_pandas_batch(files, test):
     reference = files / "train.csv"
     assert judged(test, reference=reference).success
     assert not judged(in_cents(test), reference=reference).success
-    assert judged(in_cents(test), reference=reference, accept={"income": "2999-01-01"}).success
+    older = test.assign(age=test["age"] + 40)
+    assert judged(older, reference=reference, accept={"age": "2999-01-01"}).success
 
 
 def test_what_cannot_be_evaluated_is_no_success(files, test):

@@ -63,7 +63,7 @@ def test_a_failure_is_told_once_and_so_is_its_recovery(watcher, inbox):
     for text in (
         "AUC 1.000",
         "fails above 0.8",
-        "'income' (unit): test is about",
+        "'income' (unit): test is",
         '{"ops": {"adversarial_check": {"config": {"ignore": ["income"]}}}}',
         f"http://dagster.test/runs/{run.run_id}",
     ):

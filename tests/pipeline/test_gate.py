@@ -69,7 +69,7 @@ def test_a_failed_run_keeps_everything(project):
     project.define(gate(project, target="churned"))
     run = project.run()
     check = run.checks["auc_below_threshold"]
-    assert "'income' (unit): test is about" in check.description
+    assert "'income' (unit): test is" in check.description
     stored = project.instance.get_latest_materialization_event(dg.AssetKey("adversarial_check"))
     for metadata in (check.metadata, stored.asset_materialization.metadata):
         assert isinstance(metadata["auc"], dg.FloatMetadataValue)
@@ -109,7 +109,7 @@ def test_the_launchpad_overrides_settings_and_refuses_bad_ones(project):
         return project.run(run_config={"ops": {"adversarial_check": {"config": config}}})
 
     assert launch(ignore=["income"]).success
-    assert launch(accept={"income": "2999-01-01"}).success
+    assert not launch(accept={"income": "2999-01-01"}, on_drift="warn").success
     (refusal,) = launch(max_auc=65).logged_errors
     assert re.fullmatch(r".*max_auc: 65.0: .* less than or equal to 1\.", refusal)
 
@@ -142,12 +142,24 @@ def test_a_cycle_is_refused_at_load(project):
     assert project.run().success
 
 
+def test_a_defect_in_a_few_rows_stops_the_run_though_the_auc_passes(project):
+    project.change = lambda frame: frame.assign(age=frame["age"].mask(frame.index < 36, -999))
+    project.define(model, gate(project))
+    run = project.run()
+    broken = run.checks["no_broken_columns"]
+    assert (run.checks["auc_below_threshold"].passed, broken.passed) == (True, False)
+    assert (run.success, "model" in run.made) == (False, False)
+    assert "'age' (placeholder): 6.0% of test is -999" in run.logged_errors[0]
+    assert "data:image/png" in broken.metadata["culprit_chart"].value
+
+
 def test_other_checks_warn_unless_made_blocking(project):
     project.change = lambda frame: pd.concat([frame, customers(600, 1).head(60)])
     project.define(model, gate(project, target="churned"))
     run = project.run()
     assert {name: check.passed for name, check in run.checks.items()} == {
         "auc_below_threshold": True,
+        "no_broken_columns": True,
         "no_shared_rows": False,
         "no_new_gaps": True,
         "no_target_leak": True,
@@ -193,7 +205,12 @@ def test_several_gates_a_multi_asset_and_key_prefixes(project):
         for check in project.run().get_asset_check_evaluations()
         if not check.passed
     }
-    assert failed == {"ml/hold_gate:auc_below_threshold", "ml/v-1/fit:hold"}
+    assert failed == {
+        "ml/hold_gate:auc_below_threshold",
+        "ml/hold_gate:no_broken_columns",
+        "ml/v-1/fit:hold",
+        "ml/v-1/fit:hold_no_broken_columns",
+    }
     spec = project.defs.resolve_assets_def(["ml", "tune_gate"]).get_asset_spec()
     assert (spec.group_name, list(spec.owners), spec.tags["tier"]) == ("gates", ["team:ml"], "1")
     assert spec.automation_condition == dg.AutomationCondition.eager()

@@ -242,3 +242,21 @@ def test_a_range_over_files_takes_each_days_own_training_partition(project):
     for day in (ONE, TWO):
         project.run("serving", "holdout", checks=False, partition_key=day)
     assert verdicts(project.run_checks(gate, ONE, TWO)) == {ONE: True, TWO: False}
+
+
+def test_in_a_look_back_the_partitions_are_the_history(project):
+    days = dg.DailyPartitionsDefinition("2024-01-01", end_date="2024-01-11")
+
+    @dg.asset(partitions_def=days)
+    def events(context):
+        day = int(context.partition_key[-2:])
+        rows = customers(300, day)
+        return rows.assign(tenure=rows["age"] + 20 * day + 300 * (day == 10))
+
+    project.define(events, build_adversarial_check(train=events, test=events, lookback=7))
+    for day in days.get_partition_keys()[:8]:
+        project.run("events", checks=False, partition_key=day)
+    good, bad = (project.run("events", partition_key=day) for day in ("2024-01-09", "2024-01-10"))
+    assert (good.success, good.checks["usual_row_count"].passed, bad.success) == (True, True, False)
+    assert "the last 7 days" in bad.checks["no_broken_columns"].description
+    assert "data:image/png" in bad.checks["no_broken_columns"].metadata["history_chart"].value
