@@ -8,6 +8,7 @@ from hypothesis import settings
 os.environ |= {
     "DAGSTER_DISABLE_TELEMETRY": "1",
     "GX_ANALYTICS_ENABLED": "false",
+    "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
     "DO_NOT_TRACK": "1",
 }
 for name in ("DAGSTER_HOME", "ADVVAL_ALERT_URLS", "ADVVAL_WARNING_URLS", "ADVVAL_DAGSTER_URL"):

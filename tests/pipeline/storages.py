@@ -3,14 +3,11 @@
 import contextlib
 import functools
 import json
-import os
-import uuid
 
 import dagster as dg
 import pytest
-import sqlalchemy as sql
+from servers import SERVERS, database_url
 
-SERVERS = {"postgres": "ADVVAL_TEST_POSTGRES_URL", "mysql": "ADVVAL_TEST_MYSQL_URL"}
 KINDS = ["sqlite", *SERVERS, "dagster+"]
 everywhere = pytest.mark.parametrize("project", KINDS, indirect=True)
 
@@ -19,7 +16,7 @@ everywhere = pytest.mark.parametrize("project", KINDS, indirect=True)
 def instance_on(kind, folder):
     overrides = {"telemetry": {"enabled": False}}
     if kind in SERVERS:
-        overrides["storage"] = {kind: {f"{kind}_url": _database(kind)}}
+        overrides["storage"] = {kind: {f"{kind}_url": database_url(kind)}}
     with dg.instance_for_test(temp_dir=str(folder), overrides=overrides) as instance:
         if kind in SERVERS:
             instance.wipe()
@@ -30,20 +27,6 @@ def instance_on(kind, folder):
             instance._event_storage = LikeTheCloud(instance._event_storage, GraphQLEventLogStorage)
             instance._run_storage = LikeTheCloud(instance._run_storage, GraphQLRunStorage)
         yield instance
-
-
-@functools.cache
-def _database(kind):
-    """One for each test process."""
-    if not (url := os.environ.get(SERVERS[kind])):
-        if os.environ.get("CI"):
-            pytest.fail(f"CI needs {SERVERS[kind]}")
-        pytest.skip(f"set {SERVERS[kind]}, or run the tests under .ci/databases")
-    name = f"advval_{uuid.uuid4().hex}"
-    server = sql.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sql.NullPool)
-    with server.connect() as connection:
-        connection.execute(sql.text(f"CREATE DATABASE {name}"))
-    return server.url.set(database=name).render_as_string(hide_password=False)
 
 
 class WouldSend(Exception):

@@ -77,7 +77,7 @@ def message(notice: Notice, state: GateState, webserver_url: str) -> Message:
     verdict, *rest = _lines(result.text)
     blame = _blame([verdict, *rest], result.culprit)
     essentials = [_wordings(verdict, result.culprit if blame == verdict else None)]
-    if blame not in (None, verdict):
+    if blame is not None and blame != verdict:
         essentials.append(_wordings(blame, result.culprit))
     elif result.culprit and result.culprit not in result.text:  # the stored text was shortened
         essentials.append([_elided(repr(result.culprit), MAX_LENGTH)])

@@ -1,7 +1,7 @@
 """The sensor that tells people when a gate fails, warns or recovers."""
 
 import os
-from typing import Final
+from typing import Any, Final
 
 import dagster as dg
 
@@ -13,7 +13,7 @@ from advval_dagster.pipeline.alerts.messages import message
 from advval_dagster.pipeline.alerts.notices import hold, release
 from advval_dagster.pipeline.alerts.runs import BACKFILL_TAG, gates_by_step, results_of
 
-ENDINGS: Final = (
+ENDINGS: tuple[Any, ...] = (
     dg.DagsterEventType.RUN_SUCCESS,
     dg.DagsterEventType.RUN_FAILURE,
     dg.DagsterEventType.RUN_CANCELED,
