@@ -29,7 +29,7 @@ class AdversarialValidationOperator(BaseOperator):
     """Fail, with no retry, if two tables do not match.
 
     Args:
-        train: The training split's path or URL. Templated.
+        train: The training split's path or URL, or a database's `URL#table`. Templated.
         test: The test split's, likewise.
         html: A local path for the report. Templated.
         **kwargs: Fields of `Settings`, and Airflow's usual arguments. Either may come from

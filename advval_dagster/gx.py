@@ -15,6 +15,9 @@ from great_expectations.render.renderer.renderer import renderer
 from advval_dagster.errors import InputError
 from advval_dagster.report import words
 from advval_dagster.settings import Settings, plain_fields
+from advval_dagster.tables.sources.database_url import is_database
+
+IN_A_DATABASE = "a table in a database"
 
 if TYPE_CHECKING:
     _WithSettings = BatchExpectation
@@ -33,7 +36,8 @@ class ExpectTableToBeIndistinguishableFrom(_WithSettings):
     """Expect that a classifier cannot tell the batch's rows from those of `reference`.
 
     Args:
-        reference: The path or URL of the training split.
+        reference: The path or URL of the training split, or a database's `URL#table`. A suite is
+            saved with its arguments, so give a URL that holds a password as `${VARIABLE}#table`.
         **settings: Fields of `Settings`, in forms that a saved suite can hold.
 
     Returns:
@@ -64,6 +68,13 @@ class ExpectTableToBeIndistinguishableFrom(_WithSettings):
             | settings
             | ({"reference": str(values["reference"])} if "reference" in values else {})
         )
+
+    def metrics_validate(self, *arguments: Any, **options: Any) -> Any:
+        """A result repeats the arguments, and travels further than the suite."""
+        outcome = super().metrics_validate(*arguments, **options)
+        if outcome.expectation_config and "://" in self.reference and is_database(self.reference):
+            outcome.expectation_config.kwargs["reference"] = IN_A_DATABASE
+        return outcome
 
     def _validate(
         self, metrics: Any, runtime_configuration: Any = None, execution_engine: Any = None
@@ -100,6 +111,7 @@ class ExpectTableToBeIndistinguishableFrom(_WithSettings):
     ) -> list[RenderedStringTemplateContent]:
         reference = (configuration or result.expectation_config).kwargs["reference"]
         name = reference.partition("?")[0].rstrip("/").rpartition("/")[2]  # a URL may hold secrets
+        name = IN_A_DATABASE if is_database(reference) else name
         return [
             _paragraph(f"A classifier must not be able to tell these rows from those of {name}.")
         ]

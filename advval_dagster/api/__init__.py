@@ -16,7 +16,7 @@ def validate(
     """Find whether a classifier can tell `train` from `test`, and which columns let it.
 
     Args:
-        train: The training split: a frame, or the path or URL of a file.
+        train: The training split: a frame, a file's path or URL, or a database's `URL#table`.
         test: The split to compare it with.
         settings: What to compare, and how strictly.
         **options: Fields of `Settings`, which override `settings`.

@@ -7,7 +7,10 @@ from typing import Any, NoReturn, get_args, get_origin
 from advval_dagster.errors import InputError
 from advval_dagster.settings import Settings, plain_fields
 
-TABLES = "a CSV, TSV, Parquet, Feather, JSON Lines or Excel file, a Parquet folder, or a URL"
+TABLES = (
+    "a CSV, TSV, Parquet, Feather, JSON Lines or Excel file, a Parquet folder, a URL of one, or a "
+    "database's URL#table"
+)
 STATUSES = "exit status: 0 pass or warn, 1 fail, 2 could not evaluate"
 
 

@@ -1,6 +1,7 @@
 """Write a file whole or not at all, and never over an input."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,12 +9,15 @@ from pathlib import Path
 
 from advval_dagster.errors import InputError
 
+LOCAL_SCHEME = re.compile(r"^(file|local|duckdb|sqlite)://")
+
 
 def refuse_bad_destination(path: Path, inputs: Iterable[object]) -> None:
     """Called before the work, so that none is wasted."""
     for source in map(str, inputs):
-        local = source.rpartition("::")[2].removeprefix("file://").removeprefix("local://")
-        for candidate in {Path(local).expanduser(), Path(local.partition("#")[0]).expanduser()}:
+        local = LOCAL_SCHEME.sub("", source.rpartition("::")[2])
+        bare = re.split("[#?]", local)[0]
+        for candidate in {Path(local).expanduser(), Path(bare).expanduser()}:
             same = path.exists() and candidate.exists() and path.samefile(candidate)
             if same or (candidate.is_dir() and candidate.resolve() in path.resolve().parents):
                 raise InputError(f"Writing {path} would change an input. Choose another path.")

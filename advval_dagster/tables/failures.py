@@ -5,6 +5,9 @@ from contextlib import AbstractContextManager, contextmanager
 
 from advval_dagster.errors import InputError, ReadError
 
+# Every driver has classes of its own, with the names that PEP 249 gives them.
+CONNECTION_ERRORS = {"OperationalError", "InterfaceError"}
+
 
 @contextmanager
 def replacing_errors(explain: Callable[[Exception], InputError]) -> Iterator[None]:
@@ -22,11 +25,31 @@ def replacing_errors(explain: Callable[[Exception], InputError]) -> Iterator[Non
 
 
 def running_query(side: str) -> AbstractContextManager[None]:
-    return replacing_errors(
-        lambda error: ReadError(
-            f"{side} could not be computed: {type(error).__name__}. Run its query alone to see "
-            "the message, which may quote a row."
-        )
+    return replacing_errors(lambda error: _query_failed(side, error))
+
+
+def asking_database(side: str) -> AbstractContextManager[None]:
+    def explain(error: Exception) -> InputError:
+        name, kinds = type(error).__name__, {kind.__name__ for kind in type(error).__mro__}
+        if "TableNotFound" in kinds:
+            return ReadError(
+                f"{side}'s table was not found. Check that it is built, and write its name and "
+                "its schema's in the letter case that the database stores."
+            )
+        if kinds & CONNECTION_ERRORS:
+            return ReadError(
+                f"{side}'s database dropped the connection or gave up the query: {name}. Check "
+                "that it is up, and its limits on time and space; then run again."
+            )
+        return _query_failed(side, error)
+
+    return replacing_errors(explain)
+
+
+def _query_failed(side: str, error: Exception) -> ReadError:
+    return ReadError(
+        f"{side} could not be computed: {type(error).__name__}. Run its query alone to see the "
+        "message, which may quote a row."
     )
 
 

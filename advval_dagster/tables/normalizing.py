@@ -61,6 +61,12 @@ class Normalizer:
             return pc.equal(booleans, "True").to_pandas(types_mapper=lambda _: pd.BooleanDtype())
         return to_series(pa.chunked_array([pc.coalesce(booleans, texts)]))
 
+    def may_have_rewritten(self, results: Sequence[str | None]) -> bool:
+        if self.missing_markers or self.number_format or self.epoch:
+            return True
+        booleans = BOOLEANS.to_pylist()
+        return any(text in booleans or not text.isascii() for text in results if text)
+
 
 @dataclass(frozen=True)
 class _TextColumn:

@@ -10,7 +10,10 @@ from advval_dagster.tables.table import Table
 
 # Modules of `sources` whose `open_source(source, side)` gives a table, or None for another kind.
 # They are imported in turn, so that a pandas frame loads none of the others' libraries.
-SOURCES = ("pandas_frame", "path", "dask_frame", "arrow_frame")
+SOURCES = (
+    *("pandas_frame", "database_url", "path", "dask_frame"),
+    *("ibis_table", "spark_frame", "arrow_frame"),
+)
 
 
 def open_splits(train: object, test: object, settings: Settings) -> tuple[Table, Table]:
@@ -47,6 +50,7 @@ def _open(source: object, side: str) -> Table:
         if (table := module.open_source(source, side)) is not None:
             return table
     raise InputError(
-        f"{side} is of type {type(source).__name__}. Pass a frame (pandas, Polars, Arrow, DuckDB "
-        "or Dask), or the path or URL of a file."
+        f"{side} is of type {type(source).__name__}. Pass a frame (pandas, Polars, Arrow, DuckDB, "
+        "Dask, Ibis or PySpark), a pyiceberg table, a file's path or URL, or a database's "
+        "URL#table."
     )

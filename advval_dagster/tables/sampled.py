@@ -10,7 +10,10 @@ import pandas as pd
 
 from advval_dagster.tables.failures import rows_changed
 from advval_dagster.tables.normalizing import Normalizer
+from advval_dagster.tables.periods import Periods, PeriodSample, sample_batch
+from advval_dagster.tables.sought import Sought, SoughtColumns
 from advval_dagster.tables.table import Answer, Batch, Selection, Table
+from advval_dagster.tables.warehouses.warehouse import WarehouseTable
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,30 @@ class SampledTable:
         if rows != self.rows:
             raise rows_changed(self.side)
 
+    def sample_periods(self, periods: Periods, names: Sequence[str]) -> PeriodSample:
+        """A count and a sample of each period, normalized like the sample."""
+        if not isinstance(self.table, WarehouseTable):
+            return PeriodSample.joining(self.map(partial(sample_batch, periods, names), names))
+        found = self.table.sample_periods(
+            periods, self._selection(names), self.columns[periods.column]
+        )
+        normalized = {
+            name: normalize(found.columns[name])
+            for name, normalize in self.normalizers.items()
+            if name in names
+        }
+        return replace(found, columns=found.columns | normalized)
+
+    def seek(
+        self, work: Callable[[Batch], Answer], names: Sequence[str], sought: SoughtColumns
+    ) -> Iterator[Answer]:
+        """Like `map`, but rows that equal no sought one may be left out, and so may a row's
+        copies past `COPIES_NEEDED`."""
+        if not isinstance(self.table, WarehouseTable):
+            return self.map(work, names)
+        normalized = partial(_normalized, work, self.normalizers)
+        return self.table.seek(normalized, self._selection(names), map(self._as_stored, sought))
+
     def derive(self, work: Callable[[Batch], np.ndarray], names: Sequence[str]) -> Any:
         """A Series, of the table's own library, of the number that `work` gives each row."""
         derived = self.table.derive(
@@ -65,6 +92,13 @@ class SampledTable:
 
     def totals(self, *derived: Any) -> list[float]:
         return self.table.totals(*derived)
+
+    def _as_stored(self, sought: Sought) -> Sought:
+        """Without texts, if the table may hold them in another form."""
+        normalizer = self.normalizers.get(sought.name)
+        if normalizer and sought.texts and normalizer.may_have_rewritten(sought.texts):
+            return replace(sought, texts=None)
+        return sought
 
     def _selection(self, names: Sequence[str]) -> Selection:
         places = self.table.places

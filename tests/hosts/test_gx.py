@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 from helpers import AWKWARD_NAMES, BIN, customers, in_cents, named, run
+from servers import database_url
 
 from advval_dagster import Result, validate
 from advval_dagster.gx import ExpectTableToBeIndistinguishableFrom
@@ -80,6 +81,33 @@ def test_a_sql_batch_is_sampled_in_the_database(files, as_query):
         pytest.approx(0.75, abs=0.03),
     )
     assert (outcome.success, 1500 <= len(fetched) < 1600) == (False, True)
+
+
+def test_a_sorted_batch_in_postgresql_is_sampled_evenly(files):
+    url, test = database_url("postgres"), customers(6000, 2)
+    test.loc[3000:, "income"] = -1
+    test.to_sql("serving", sa.create_engine(url, poolclass=sa.NullPool), index=False)
+    source = gx.get_context(mode="ephemeral").data_sources.add_postgres("pg", connection_string=url)
+    batches = source.add_table_asset("rows", "serving").add_batch_definition_whole_table("all")
+    expectation = ExpectTableToBeIndistinguishableFrom(reference=files / "train.csv", max_rows=900)
+    observed = batches.get_batch().validate(expectation).result["observed_value"]
+    assert observed == pytest.approx(0.75, abs=0.03)
+
+
+def test_a_sql_batch_keeps_the_names_that_the_database_stores(files, monkeypatch):
+    """As with Snowflake and Oracle, SQLAlchemy here gives upper-case names in lower case."""
+    with sqlite3.connect(files / "store.db") as connection:
+        for name, rows in (("train", customers(900, 1)), ("serving", in_cents(customers(700, 2)))):
+            rows.rename(columns=str.upper).to_sql(name, connection, index=False)
+    source = gx.get_context(mode="ephemeral").data_sources.add_sqlite(
+        "store", connection_string=f"sqlite:///{files}/store.db"
+    )
+    asset = source.add_table_asset("rows", "serving")
+    batch = asset.add_batch_definition_whole_table("all").get_batch()
+    monkeypatch.setattr(type(source.get_engine().dialect), "requires_name_normalize", True)
+    monkeypatch.setenv("STORE_URL", f"sqlite://{files}/store.db")
+    outcome = batch.validate(ExpectTableToBeIndistinguishableFrom(reference="${STORE_URL}#train"))
+    assert named(Result.from_dict(outcome.result["details"]["result"])) == ["INCOME"]
 
 
 def test_a_saved_checkpoint_runs_elsewhere_and_builds_data_docs(files, browser):

@@ -8,9 +8,11 @@ import pandas as pd
 from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.columns.kinds import LABEL
 from advval_dagster.engine.columns.rereading import read_cells, sampled_identities
+from advval_dagster.engine.columns.stored_forms import as_sought
 from advval_dagster.engine.sample.splits import Splits
 from advval_dagster.engine.stats.hashing import row_hashes
 from advval_dagster.tables.sampled import SampledTable
+from advval_dagster.tables.sought import SoughtColumns
 from advval_dagster.tables.table import Batch
 
 # Two rows agree in keys of this entropy once in a trillion pairs.
@@ -37,7 +39,8 @@ def occur_in_train(
     # A few columns rule out nearly every row, so most files need no pass over the rest.
     for compared in [columns] if train.in_memory or len(keys) == len(columns) else [keys, columns]:
         if len(suspects):
-            found = _count(train, _Search(rows[suspects], keys[:SIFTED_KEYS], compared))
+            search = _Search(rows[suspects], keys[:SIFTED_KEYS], compared)
+            found = _count(train, search, _sought(train, columns, rows[suspects]))
             suspects = suspects[found > itself[suspects]]
     occurs[suspects] = True
     return occurs
@@ -45,21 +48,32 @@ def occur_in_train(
 
 def key_columns(columns: Sequence[Column]) -> list[Column]:
     """A few columns that between them nearly identify a row."""
-
-    def entropy(column: Column) -> float:
-        return -np.log(np.square(column.counts / len(column.codes)).sum())
-
-    def worth(column: Column) -> float:
-        is_text = column.kind is LABEL or len(column.date_examples)
-        return entropy(column) / (TEXT_COST if is_text else 1)
-
     keys, total = [], 0.0
-    for column in sorted(columns, key=lambda column: -worth(column)):
+    for column in _by_worth(columns):
         keys.append(column)
-        total += entropy(column)
+        total += _entropy(column)
         if len(keys) == MAX_KEYS or total > ENOUGH_ENTROPY:
             break
     return keys
+
+
+def _by_worth(columns: Sequence[Column]) -> list[Column]:
+    """First those that best tell rows apart, for their cost."""
+
+    def worth(column: Column) -> float:
+        is_text = column.kind is LABEL or len(column.date_examples)
+        return _entropy(column) / (TEXT_COST if is_text else 1)
+
+    return sorted(columns, key=lambda column: -worth(column))
+
+
+def _entropy(column: Column) -> float:
+    return -np.log(np.square(column.counts / len(column.codes)).sum())
+
+
+def _sought(train: SampledTable, columns: Sequence[Column], rows: np.ndarray) -> SoughtColumns:
+    for column in _by_worth(columns):
+        yield as_sought(column, rows, train.columns[column.name])
 
 
 class _Search:
@@ -109,10 +123,10 @@ def _among(values: np.ndarray, ascending: np.ndarray) -> np.ndarray:
     return ascending.take(np.searchsorted(ascending, values), mode="clip") == values
 
 
-def _count(train: SampledTable, search: _Search) -> np.ndarray:
-    """How many rows of train have each of the search's hashes."""
+def _count(train: SampledTable, search: _Search, sought: SoughtColumns) -> np.ndarray:
+    """How many rows of train have each of the search's hashes: none, one, or at least two."""
     counts = np.zeros(len(search.wanted), int)
-    for places, found in train.map(search, search.names):
+    for places, found in train.seek(search, search.names, sought):
         counts[places] += found
     return counts[search.places]
 

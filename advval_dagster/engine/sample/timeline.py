@@ -27,8 +27,8 @@ from advval_dagster.engine.sample.periods import (
 from advval_dagster.engine.sample.sample import Sample, renumbered
 from advval_dagster.engine.stats.hashing import row_hashes
 from advval_dagster.settings import Settings
+from advval_dagster.tables.periods import Periods, PeriodSample
 from advval_dagster.tables.sampled import SampledTable
-from advval_dagster.tables.table import Batch
 
 # The latest periods are sampled as fully as test, for their AUCs. The median of five ignores two.
 RECENT_PERIODS = 5
@@ -39,21 +39,10 @@ MIN_PERIOD_ROWS = 20
 
 
 @dataclass(frozen=True)
-class PastRows:
-    """What train holds in each period of a grid.
-
-    Attributes:
-        columns: The sampled rows.
-        period: Each one's period, from 0.
-        lots: The random numbers by which they were drawn.
-        table_rows: For each period, in the whole table.
-    """
+class PastRows(PeriodSample):
+    """What train holds in each period of a grid."""
 
     grid: Grid
-    columns: Mapping[str, pd.Series]
-    period: np.ndarray
-    lots: np.ndarray
-    table_rows: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -122,18 +111,19 @@ def sample_past(
         edges = numbered_like(edges, float(np.nanmedian(time.values())))
     # The counts are estimates, and a period that is nearly all wanted may as well be whole.
     rates = np.where(wanted > expected / 2, 1, wanted / expected)
-    pick = partial(_pick, time, edges, rates, names, settings.seed)
-    counts, periods, lots, parts = zip(*train.map(pick, names), strict=True)
-    period, table_rows = np.concatenate(periods), np.sum(counts, axis=0)
-    kept = np.bincount(period, minlength=len(seen)) >= MIN_PERIOD_ROWS
+    periods = Periods(
+        column=time.name,
+        edges=edges,
+        rates=rates,
+        seed=settings.seed,
+        read_times=partial(_times, time),
+        lots_at=partial(_lots, settings.seed),
+    )
+    drawn = train.sample_periods(periods, names)
+    kept = np.bincount(drawn.period, minlength=len(seen)) >= MIN_PERIOD_ROWS
     if kept.sum() < MIN_PERIODS:
         raise too_few_periods(int(kept.sum()), grid)
-    filled = [part for part in parts if part]
-    columns = {
-        name: pd.concat([part[name] for part in filled]) if len(filled) > 1 else filled[0][name]
-        for name in names
-    }
-    return PastRows(grid, columns, period, np.concatenate(lots), table_rows)
+    return PastRows(**vars(drawn), grid=grid)
 
 
 def build_timeline(
@@ -167,22 +157,9 @@ def build_timeline(
     return Timeline(grid, timed, columns, columns[time.name], period, numbers, table_rows)
 
 
-def _pick(
-    time: Column,
-    edges: np.ndarray,
-    rates: np.ndarray,
-    names: Sequence[str],
-    seed: int,
-    batch: Batch,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, pd.Series]]:
-    """A batch's rows in each period, and the period, lot and values of those that are drawn."""
-    period = (
-        np.searchsorted(edges, read_cells(time, batch.column(time.name, None)).numbers, "right") - 1
-    )
-    rows = np.flatnonzero((period >= 0) & (period < len(rates)))
-    period = period[rows]
-    # Drawn by position, so that the sample does not depend on how the table is batched.
-    lots = row_hashes([batch.start + rows + np.int64(seed % 2**31 << 32)]) / 2.0**64
-    drawn = lots < rates[period]
-    values = {name: batch.column(name, rows[drawn]) for name in names} if drawn.any() else {}
-    return np.bincount(period, minlength=len(rates)), period[drawn], lots[drawn], values
+def _times(time: Column, cells: pd.Series) -> np.ndarray:
+    return read_cells(time, cells).numbers
+
+
+def _lots(seed: int, positions: np.ndarray) -> np.ndarray:
+    return row_hashes([positions + np.int64(seed % 2**31 << 32)]) / 2.0**64

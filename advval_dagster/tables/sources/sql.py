@@ -1,33 +1,29 @@
-"""A database table or query. Only the sampled rows leave the database."""
+"""A SQLAlchemy table or query, as Great Expectations has them. It is only ever test."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
 from advval_dagster.tables.dialects import PLAIN
-from advval_dagster.tables.failures import rows_changed, running_query
-from advval_dagster.tables.reservoir import Reservoir
-from advval_dagster.tables.sources.pandas_frame import frame_batch
-from advval_dagster.tables.streams import batch_rows
-from advval_dagster.tables.table import Answer, Batch, Header, RowSample, Selection, Table
-
-POSITION = "advval_position"
-LIST_LENGTH = 1000  # some databases allow no longer list
+from advval_dagster.tables.failures import asking_database
+from advval_dagster.tables.table import Header, Selection, Table
+from advval_dagster.tables.warehouses.expressions import alias
+from advval_dagster.tables.warehouses.lots import LOTS, lot_of
+from advval_dagster.tables.warehouses.remote import RemoteTable
 
 Connect = Callable[[], AbstractContextManager[Any]]
 
 
 def open_sql(source: Any, connect: Connect, side: str) -> Table:
     """`source` is a SQLAlchemy table or subquery."""
-    with running_query(side), connect() as connection:
-        names = tuple(
-            connection.execute(sa.select(sa.text("*")).select_from(source).limit(0)).keys()
-        )
+    no_rows = sa.select(sa.text("*")).select_from(source).where(sa.false())
+    with asking_database(side), connect() as connection, connection.execute(no_rows) as found:
+        # The driver's own: SQLAlchemy puts Snowflake's and Oracle's in lower case.
+        names = [name for name, *_ in found.cursor.description]
     return SqlTable(
         side=side,
         header=Header.of(names),
@@ -39,49 +35,31 @@ def open_sql(source: Any, connect: Connect, side: str) -> Table:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class SqlTable(Table):
+class SqlTable(RemoteTable):
     source: Any
     connect: Connect
-    stored_names: tuple[str, ...]
+    stored_names: Sequence[str]
 
-    def sample(self, columns: Selection, size: int, seed: Sequence[int]) -> RowSample:
-        with running_query(self.side), self.connect() as connection:
-            rows = connection.scalar(sa.select(sa.func.count()).select_from(self.source))
-            positions = Reservoir(size, seed).held_after(rows)
-            found = connection.execute(self._rows_at(positions, columns)).all()
-        if len(found) != len(positions):
-            raise rows_changed(self.side)
-        frame = _frame(found, [*columns, POSITION])
-        return RowSample(rows, positions, {name: frame[name] for name in columns})
+    def count(self) -> int:
+        return int(self._fetched(sa.select(sa.func.count()).select_from(self.source))[0][0])
 
-    def map(self, work: Callable[[Batch], Answer], columns: Selection) -> Iterator[Answer]:
-        start, places = 0, {name: place for place, name in enumerate(columns)}
-        for frame in self._frames(columns):
-            yield work(frame_batch(frame, places, start, self.side))
-            start += len(frame)
-
-    def _frames(self, columns: Selection) -> Iterator[pd.DataFrame]:
-        query = sa.select(*self._columns(columns)).select_from(self.source)
-        with running_query(self.side), self.connect() as connection:
-            found = connection.execute(query.execution_options(stream_results=True))
-            for rows in found.partitions(batch_rows(len(columns))):
-                yield _frame(rows, list(columns))
-
-    def _columns(self, columns: Selection) -> list[Any]:
-        names = (self.stored_names[place] for place in columns.values())
-        return [sa.column(sa.sql.quoted_name(name, True)) for name in names]
-
-    def _rows_at(self, positions: np.ndarray, columns: Selection) -> Any:
-        number = sa.func.row_number().over(order_by=sa.text("(SELECT NULL)")).label(POSITION)
-        numbered = sa.select(*self._columns(columns), number).select_from(self.source).subquery()
-        # Written out, since drivers limit the number of parameters.
-        lists = [
-            ", ".join(map(str, positions[at : at + LIST_LENGTH] + 1))
-            for at in range(0, len(positions), LIST_LENGTH)
+    def draw(
+        self, columns: Selection, bound: int, size: int, seed: Sequence[int]
+    ) -> tuple[int, dict[str, pd.Series]]:
+        """Lots follow from the order of storage, since SQLAlchemy knows no hash and no types."""
+        cells: list[Any] = [
+            sa.column(sa.sql.quoted_name(self.stored_names[place], True)).label(alias(place))
+            for place in columns.values()
         ]
-        wanted = sa.or_(sa.false(), *(sa.text(f"{POSITION} IN ({numbers})") for numbers in lists))
-        return sa.select(numbered).where(wanted).order_by(numbered.c[POSITION])
+        number = sa.func.row_number(type_=sa.BigInteger).over(order_by=sa.text("(SELECT NULL)"))
+        numbered = sa.select((number % LOTS).label("k"), *cells).select_from(self.source).subquery()
+        lot = lot_of(numbered.c.k, seed)
+        found = self._fetched(
+            sa.select(numbered).where(lot < bound).order_by(lot, numbered.c.k).limit(size)
+        )
+        frame = pd.DataFrame.from_records(found, columns=[None, *columns], coerce_float=True)
+        return len(found), {name: frame[name] for name in columns}
 
-
-def _frame(rows: Sequence[Any], names: list[str]) -> pd.DataFrame:
-    return pd.DataFrame.from_records(list(rows), columns=names, coerce_float=True)
+    def _fetched(self, query: Any) -> list[Any]:
+        with asking_database(self.side), self.connect() as connection:
+            return list(connection.execute(query))

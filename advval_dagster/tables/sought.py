@@ -1,0 +1,28 @@
+"""The question of which rows a table holds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+COPIES_NEEDED = 2  # of a row, to tell whether the table holds another than the row itself
+
+
+@dataclass(frozen=True)
+class Sought:
+    """One column of the rows that are sought, in each form in which it can be told.
+
+    Attributes:
+        numbers: NaN where missing. Dates are in seconds since 1970, and flags are 0 or 1.
+        tolerances: For each number, how far off one may be that counts as equal.
+        texts: None where missing.
+    """
+
+    name: str
+    numbers: np.ndarray | None = None
+    tolerances: np.ndarray | float = 0.0
+    texts: list[str | None] | None = None
+
+
+# Those that best tell rows apart come first. A table takes as many as it needs, so make it lazy.
+SoughtColumns = Iterable[Sought]

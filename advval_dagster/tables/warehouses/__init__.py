@@ -1,0 +1,1 @@
+"""Tables that answer in their own database or cluster, so that only samples travel."""

@@ -1,0 +1,45 @@
+"""The few operations in which Ibis and Spark differ. Operators are the same in both."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import pyarrow as pa
+
+from advval_dagster.tables.warehouses.storage import Storage
+
+# A query names a table's columns by their place, so that none of these can clash with one.
+LOT, PERIOD, COUNT = "lot", "period", "copies"
+
+
+def alias(place: int) -> str:
+    return f"c{place}"
+
+
+class QueryLibrary(Protocol):
+    """Frames and expressions are the library's own. A frame has `filter`, `select` and `limit`."""
+
+    def fetch(self, frame: Any) -> pa.Table: ...
+
+    def with_lots(self, frame: Any, sortable: Sequence[str], seed: Sequence[int]) -> Any:
+        """With the column `LOT`. Equal rows get lots of their own."""
+
+    def with_column(self, frame: Any, name: str, value: Any) -> Any: ...
+
+    def counted(self, frame: Any, by: Sequence[str]) -> Any:
+        """The distinct rows of those columns, with the column `COUNT`."""
+
+    def sorted(self, frame: Any, by: Sequence[str]) -> Any: ...
+
+    def choose(self, condition: Any, then: Any, otherwise: Any) -> Any: ...
+
+    def literal(self, value: object) -> Any: ...
+
+    def as_number(self, column: Any, storage: Storage) -> Any:
+        """A float. A time is in seconds since 1970, with or without their fraction."""
+
+    def floor_as_text(self, number: Any) -> Any: ...
+
+    def beginning(self, text: Any, length: int) -> Any:
+        """The first characters; none of a missing value."""
+
+    def joined(self, texts: Sequence[Any], separator: str) -> Any: ...

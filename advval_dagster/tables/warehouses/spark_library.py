@@ -1,0 +1,98 @@
+"""Queries through PySpark, which users bring themselves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, functions, types
+
+from advval_dagster.errors import InputError
+from advval_dagster.tables.failures import running_query
+from advval_dagster.tables.table import Header, Table
+from advval_dagster.tables.warehouses.expressions import COUNT, LOT, alias
+from advval_dagster.tables.warehouses.lots import LOTS
+from advval_dagster.tables.warehouses.storage import Storage
+from advval_dagster.tables.warehouses.time_bounds import DAY
+from advval_dagster.tables.warehouses.warehouse import WarehouseTable
+
+STORAGES = {
+    types.StringType: Storage.TEXT,
+    types.NumericType: Storage.NUMBER,
+    types.BooleanType: Storage.FLAG,
+    types.DateType: Storage.DATE,
+    types.TimestampNTZType: Storage.LOCAL_TIME,
+    types.TimestampType: Storage.INSTANT,
+}
+
+
+def open_spark(frame: DataFrame, side: str) -> Table:
+    with running_query(side):
+        if frame.isStreaming:
+            raise InputError(f"{side} is a stream, which has no end. Read it as a batch.")
+        fields = frame.schema.fields
+        return WarehouseTable(
+            side=side,
+            header=Header.of(field.name for field in fields),
+            library=SparkLibrary(side),
+            frame=frame.toDF(*map(alias, range(len(fields)))),
+            storages=[_storage(field.dataType) for field in fields],
+        )
+
+
+@dataclass(frozen=True)
+class SparkLibrary:
+    """A `QueryLibrary`."""
+
+    side: str
+
+    def fetch(self, frame: Any) -> pa.Table:
+        with running_query(self.side):
+            return nw.from_native(frame).collect(backend="pyarrow").to_native()
+
+    def with_lots(self, frame: DataFrame, sortable: Sequence[str], seed: Sequence[int]) -> Any:
+        """They repeat while the frame keeps its partitions and order, and need no shuffle."""
+        uniform = functions.rand(int(np.random.default_rng(seed).integers(LOTS)))
+        return frame.withColumn(LOT, functions.floor(uniform * LOTS))
+
+    def with_column(self, frame: DataFrame, name: str, value: Column) -> DataFrame:
+        return frame.withColumn(name, value)
+
+    def counted(self, frame: DataFrame, by: Sequence[str]) -> DataFrame:
+        return frame.groupBy(*by).agg(functions.count("*").alias(COUNT))
+
+    def sorted(self, frame: DataFrame, by: Sequence[str]) -> DataFrame:
+        # A sort across partitions would run the query twice, and send its own sample to the driver.
+        return frame.repartition(1).sortWithinPartitions(*by)
+
+    def choose(self, condition: Column, then: Column, otherwise: Column) -> Column:
+        return functions.when(condition, then).otherwise(otherwise)
+
+    def literal(self, value: object) -> Column:
+        if isinstance(value, datetime) and value.tzinfo is None:  # not the client's local time
+            return functions.lit(value.isoformat()).cast("timestamp_ntz")
+        return functions.lit(value)
+
+    def as_number(self, column: Column, storage: Storage) -> Column:
+        if storage in (Storage.DATE, Storage.LOCAL_TIME):  # a cast would use the session's zone
+            time = column.cast("timestamp_ntz")
+            minutes = functions.hour(time) * 60 + functions.minute(time)
+            days = functions.unix_date(column.cast("date"))
+            return days * DAY + minutes * 60 + functions.second(time)
+        return column.cast("double")
+
+    def floor_as_text(self, number: Column) -> Column:
+        return functions.floor(number).cast("string")
+
+    def beginning(self, text: Column, length: int) -> Column:
+        return functions.coalesce(functions.substring(text, 1, length), functions.lit(""))
+
+    def joined(self, texts: Sequence[Column], separator: str) -> Column:
+        return functions.concat_ws(separator, *texts)
+
+
+def _storage(kind: types.DataType) -> Storage:
+    return next((own for base, own in STORAGES.items() if isinstance(kind, base)), Storage.OTHER)

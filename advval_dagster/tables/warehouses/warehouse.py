@@ -1,0 +1,144 @@
+"""Every question that a table is asked, as a query in Ibis or Spark."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from advval_dagster.errors import InputError
+from advval_dagster.tables.arrow_types import read_cells
+from advval_dagster.tables.periods import Periods, PeriodSample
+from advval_dagster.tables.sought import COPIES_NEEDED, SoughtColumns
+from advval_dagster.tables.table import Answer, Batch, Selection
+from advval_dagster.tables.warehouses.expressions import COUNT, LOT, PERIOD, QueryLibrary, alias
+from advval_dagster.tables.warehouses.fingerprints import SEPARATOR, fingerprint_lists, key_parts
+from advval_dagster.tables.warehouses.lots import LOTS, lots_below
+from advval_dagster.tables.warehouses.remote import RemoteTable
+from advval_dagster.tables.warehouses.storage import Storage
+from advval_dagster.tables.warehouses.time_bounds import time_bounds
+
+PERIOD_DRAW = 2  # joins the seed, after 0 and 1 for train's and test's samples
+MAX_CANDIDATES = 250_000  # rows from one search, which are held in memory
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WarehouseTable(RemoteTable):
+    """Its queries only read.
+
+    Attributes:
+        frame: The library's, with each column named by `alias`.
+        storages: Of those columns.
+    """
+
+    library: QueryLibrary
+    frame: Any
+    storages: Sequence[Storage]
+
+    def count(self) -> int:
+        return self.library.fetch(self.library.counted(self.frame, []))[COUNT][0].as_py()
+
+    def draw(
+        self, columns: Selection, bound: int, size: int, seed: Sequence[int]
+    ) -> tuple[int, dict[str, pd.Series]]:
+        frame = self._with_lots(self.frame, columns, seed)
+        drawn = self.library.fetch(
+            self._by_lot(frame.filter(frame[LOT] < bound), columns).limit(size)
+        )
+        return len(drawn), self._series(drawn, columns)
+
+    def sample_periods(
+        self, periods: Periods, columns: Selection, examples: pd.Series
+    ) -> PeriodSample:
+        """`examples` are cells of the time column."""
+        library, place = self.library, self.places[periods.column]
+        time, numbers = alias(place), range(len(periods.rates))
+        bounds = time_bounds(periods, self.storages[place], examples, self.side)
+        edges = list(map(library.literal, bounds))
+
+        def by_period(frame: Any, values: Sequence[int]) -> Any:
+            return self._stepwise(frame[time], edges[1:-1], values)
+
+        past = self.frame.filter((self.frame[time] >= edges[0]) & (self.frame[time] < edges[-1]))
+        numbered = library.with_column(past, PERIOD, by_period(past, numbers))
+        counts = self.library.fetch(library.counted(numbered, [PERIOD]))
+        table_rows = np.zeros(len(numbers), int)
+        table_rows[counts[PERIOD].to_numpy().astype(int)] = counts[COUNT].to_numpy()
+
+        past = self._with_lots(past, columns, (periods.seed, PERIOD_DRAW))
+        past = past.filter(past[LOT] < by_period(past, list(map(lots_below, periods.rates))))
+        past = library.with_column(past, PERIOD, by_period(past, numbers))
+        drawn = self.library.fetch(self._by_lot(past, columns))
+        period, lots = drawn[PERIOD].to_numpy().astype(int), drawn[LOT].to_numpy() / LOTS
+        return PeriodSample(table_rows, period, lots, self._series(drawn, columns))
+
+    def seek(
+        self, work: Callable[[Batch], Answer], columns: Selection, sought: SoughtColumns
+    ) -> Iterator[Answer]:
+        """What `work` makes of the rows that may equal a sought one, with few of their copies."""
+        names = list(map(alias, columns.values()))
+        can_group = len(self._sortable(columns)) == len(names)
+        for frame in self._candidates(sought):
+            query = self.library.counted(frame, names) if can_group else frame.select(*names)
+            cells = self.library.fetch(query.limit(MAX_CANDIDATES + 1))
+            if len(cells) > MAX_CANDIDATES:
+                raise InputError(
+                    f"Over {MAX_CANDIDATES:,} rows of {self.side} may equal a sampled row, since "
+                    "its plain columns hardly tell rows apart. Cast numbers and dates that it "
+                    "stores as text, or pass fewer of its rows."
+                )
+            if can_group:
+                copies = np.minimum(cells[COUNT].to_numpy().astype(int), COPIES_NEEDED)
+                cells = cells.take(np.repeat(np.arange(len(cells)), copies))
+            if len(cells):
+                yield work(self._batch(cells, columns))
+
+    def _candidates(self, sought: SoughtColumns) -> Iterator[Any]:
+        """Queries that share no row."""
+        places = self.places
+        parts = key_parts(sought, {name: self.storages[place] for name, place in places.items()})
+        if not parts:
+            yield self.frame
+            return
+        texts = [
+            part.of_column(self.library, self.frame[alias(places[name])])
+            for name, part in parts.items()
+        ]
+        fingerprint = self.library.joined(texts, SEPARATOR)
+        for listed in fingerprint_lists(parts):
+            yield self.frame.filter(fingerprint.isin(listed))
+
+    def _stepwise(self, column: Any, edges: Sequence[Any], values: Sequence[int]) -> Any:
+        """The value for the interval that holds the column, by bisection: there may be hundreds."""
+        if not edges:
+            return self.library.literal(values[0])
+        middle = len(edges) // 2
+        return self.library.choose(
+            column < edges[middle],
+            self._stepwise(column, edges[:middle], values[: middle + 1]),
+            self._stepwise(column, edges[middle + 1 :], values[middle + 1 :]),
+        )
+
+    def _with_lots(self, frame: Any, columns: Selection, seed: Sequence[int]) -> Any:
+        # A query needs some column.
+        chosen = frame.select(*map(alias, columns.values() or [0]))
+        return self.library.with_lots(chosen, self._sortable(columns), seed)
+
+    def _by_lot(self, frame: Any, columns: Selection) -> Any:
+        return self.library.sorted(frame, [LOT, *self._sortable(columns)])
+
+    def _sortable(self, columns: Selection) -> list[str]:
+        """In the order of their names, so that the order of the table's columns changes no lot."""
+        places = (columns[name] for name in sorted(columns))
+        return [alias(place) for place in places if self.storages[place] is not Storage.OTHER]
+
+    def _batch(self, cells: pa.Table, columns: Selection) -> Batch:
+        def column(name: str, rows: np.ndarray | None) -> pd.Series:
+            return read_cells(cells[alias(columns[name])], rows, self.side, name)
+
+        return Batch(0, len(cells), column)
+
+    def _series(self, cells: pa.Table, columns: Selection) -> dict[str, pd.Series]:
+        return {name: self._batch(cells, columns).column(name, None) for name in columns}

@@ -1,0 +1,151 @@
+"""URLs, Ibis' tables and what differs between databases."""
+
+import json
+from contextlib import nullcontext
+
+import duckdb
+import ibis
+import pytest
+import sqlglot
+from helpers import customers, in_cents, named, run
+
+from advval_dagster import InputError, validate
+from advval_dagster.cli.main import main
+from advval_dagster.errors import ReadError
+from advval_dagster.tables.warehouses.ibis_library import open_ibis
+
+ORDERS = """
+    SELECT n AS order_id, date '2024-01-01' + n / 10000 AS day,
+        round(exp(8 + random())::numeric, 2) AS "Amount", (random() * 1000)::numeric / 7 AS ratio,
+        (random() * 60)::int AS age, (enum_range(NULL::plan))[1 + (random() < 0.3)::int] AS plan,
+        md5(n::text)::uuid AS token, 'ab'::char(4) AS padded, random() < 0.7 AS active
+    FROM generate_series({}, {}) n
+"""
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch, train, test):
+    monkeypatch.chdir(tmp_path)
+    with duckdb.connect("shop.duckdb") as connection:
+        connection.sql('CREATE SCHEMA "Ml.Splits"')
+        connection.sql("CREATE TABLE train AS FROM train")
+        connection.sql('CREATE TABLE "Ml.Splits"."it\'s; Test" AS FROM test')
+        connection.from_df(in_cents(test)).create("broken")
+    return "duckdb://shop.duckdb"
+
+
+def test_postgresql_sends_only_samples_of_a_table_and_a_view(postgres, sent):
+    postgres.run(f"""
+        CREATE TYPE plan AS ENUM ('basic', 'pro'); CREATE SCHEMA "Sales"; SELECT setseed(0.1);
+        CREATE TABLE "Sales".past AS {ORDERS.format(0, 199_999)};
+        CREATE TABLE today AS {ORDERS.format(200_000, 209_999)};
+        CREATE VIEW cents AS SELECT day, "Amount" * 100 AS "Amount", age FROM today;
+    """)
+    past, options = f"{postgres.url}#Sales.past", {"time_column": "day", "max_rows": 2000}
+    result = validate(past, f"{postgres.url}#today", **options)
+    assert (result.verdict, result.rows.train, result.periods.train_periods) == (
+        "pass",
+        200_000,
+        20,
+    )
+    assert sum(sent) < 15_000
+    result = validate(past, f"{postgres.url}#cents", features=["Amount", "age"], max_rows=2000)
+    assert named(result) == ["Amount"]
+
+
+def test_a_dropped_connection_may_be_retried(postgres, train):
+    postgres.run("""
+        CREATE VIEW dropping AS SELECT n AS age FROM generate_series(1, 5000) n
+        WHERE CASE WHEN n = 4000 THEN pg_terminate_backend(pg_backend_pid()) ELSE true END
+    """)
+    connection = ibis.connect(postgres.url)
+    for source in (f"{postgres.url}#dropping", connection.table("dropping")):
+        with pytest.raises(ReadError, match=r"test's database dropped the connection.*run again"):
+            validate(train, source)
+
+
+def test_names_stay_names_and_the_file_is_left_unlocked(shop, monkeypatch):
+    monkeypatch.setenv("SHOP_URL", shop)
+    assert validate("${SHOP_URL}#train", f'{shop}#"Ml.Splits".it\'s; Test').verdict == "pass"
+    opened = run("python", "-c", "import duckdb; duckdb.connect('shop.duckdb')", cwd=".")
+    assert opened.returncode == 0, opened.stderr
+
+
+def test_an_ibis_query_is_a_split(shop):
+    connection = ibis.connect(shop)
+    train, broken = connection.table("train"), connection.table("broken")
+    assert named(validate(train.filter(train.age > 30), broken.filter(broken.age > 30))) == [
+        "income"
+    ]
+    assert validate(train, ibis.memtable(customers(500, 3))).verdict == "pass"
+    with pytest.raises(InputError, match=r"test has 0 rows"):
+        validate(train, broken.filter(broken.age < 0))
+    with pytest.raises(InputError, match="no single connection"):
+        validate(train, broken.unbind())
+
+
+@pytest.mark.parametrize(
+    ("source", "problem", "may_pass"),
+    [
+        ("duckdb://shop.duckdb", "names no table", False),
+        ("duckdb://shop.duckdb#a..b", "no clear name", False),
+        ("duckdb://shop.duckdb#train; DROP TABLE train", "table was not found", True),
+        ("duckdb://gone.duckdb#train", "file was not found", True),
+        ("sqlite://gone.db#train", "file was not found", True),
+        ("${NO_SUCH_URL}#train", "NO_SUCH_URL. Set that variable", False),
+        ("snowflake://user@account/db#train", r"Install ibis-framework\[snowflake\]", False),
+    ],
+)
+def test_a_bad_url_is_explained(shop, tmp_path, source, problem, may_pass):
+    with pytest.raises(InputError, match=problem) as caught:
+        validate(f"{shop}#train", source)
+    assert isinstance(caught.value, ReadError) == may_pass
+    assert [path.name for path in tmp_path.iterdir()] == ["shop.duckdb"]
+
+
+def test_the_command_line_takes_urls_and_spares_the_database(shop, capsys):
+    splits = [f"{shop}#train", f"{shop}#broken"]
+    assert main(["check", *splits, "--json"]) == 1
+    assert json.loads(capsys.readouterr().out)["culprits"][0]["column"] == "income"
+    assert main(["check", *splits, "--html", "shop.duckdb"]) == 2
+    assert "would change an input" in capsys.readouterr().err
+
+
+class Compiling:
+    """Keeps each query in another database's SQL, and has DuckDB answer it."""
+
+    def __init__(self, backend, name):
+        self.backend, self.name, self.queries = backend, name, []
+        self.has_operation = backend.has_operation
+        backend.raw_sql("CREATE SCHEMA safe; CREATE MACRO safe.mod(a, b) AS a % b")  # BigQuery's
+
+    def to_pyarrow(self, query):
+        self.queries.append(str(ibis.to_sql(query.unbind(), dialect=self.name)))
+        return self.backend.to_pyarrow(query)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "hashed", "name"),
+    [
+        ("snowflake", "HASH(", '"Income"'),
+        ("bigquery", "FARM_FINGERPRINT(", "`Income`"),
+        ("databricks", "HASH(", "`Income`"),
+    ],
+)
+def test_every_query_compiles_for_the_cloud_warehouses(dialect, hashed, name):
+    rows = customers(20_000, 1).rename(columns={"income": "Income"}).sort_values("joined")
+    rows = rows.assign(spend=rows["spend"] // 100, Income=rows["Income"] // 1000)  # all are sought
+    local = ibis.duckdb.connect()
+    local.con.from_df(rows[:-2000]).create("train")
+    warehouse = Compiling(local, dialect)
+    train = open_ibis(local.table("train"), warehouse, lambda: nullcontext(warehouse), "train")
+    validate(train, rows[-2000:], time_column="joined", max_rows=500)
+    count, sample, counts, periods, *searches = (
+        sqlglot.parse_one(query, dialect).sql(dialect) for query in warehouse.queries
+    )
+    assert "COUNT(*)" in count
+    assert sample.endswith("LIMIT 500")
+    assert all(hashed in query and name in query for query in (sample, periods))
+    assert "GROUP BY" in counts
+    assert searches
+    assert all(" IN ('" in query and "GROUP BY" in query for query in searches)
