@@ -12,7 +12,7 @@ from advval_dagster.tables.table import Table
 # They are imported in turn, so that a pandas frame loads none of the others' libraries.
 SOURCES = (
     *("pandas_frame", "database_url", "path", "dask_frame"),
-    *("ibis_table", "spark_frame", "arrow_frame"),
+    *("ibis_table", "spark_frame", "iceberg_table", "arrow_frame"),
 )
 
 
