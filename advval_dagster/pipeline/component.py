@@ -9,9 +9,11 @@ from dagster.components.resolved.core_models import SharedAssetKwargs
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from advval_dagster.pipeline.alerts.sensor import build_alert_sensor
+from advval_dagster.pipeline.database_loader import DatabaseLoader
 from advval_dagster.pipeline.factories import build_adversarial_check, build_adversarial_validation
 from advval_dagster.settings import plain_fields
 
+IN_PYTHON_ONLY = ("load", "required_resource_keys")  # `database` stands in for them
 # One sensor watches every gate, however many components ask for it.
 _the_sensor = cache(build_alert_sensor)
 
@@ -28,7 +30,7 @@ def _derived_fields() -> dict[str, Any]:
     fields: dict[str, Any] = {
         name: (in_yaml.get(name, parameter.annotation | None), None)
         for name, parameter in signature(build_adversarial_validation).parameters.items()
-        if parameter.default is not parameter.empty
+        if parameter.default is not parameter.empty and name not in IN_PYTHON_ONLY
     }
     for name, (plain, description) in plain_fields().items():
         fields[name] = Annotated[plain | None, dg.Resolver.default(description=description)], None
@@ -67,11 +69,14 @@ class AdversarialValidationComponent(dg.Component, dg.Resolvable, Options):
     test: str = Field(description="The test split's asset key.")
     # YAML reads a bare `on` as true.
     check_on: str | None = Field(None, description="Put the gate on this asset, and add none.")
+    database: DatabaseLoader | None = Field(None, description="For assets that store no value.")
     alerts: bool = Field(False, description="Add the alert sensor.")
 
     def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
         given = {name: value for name, value in self if value is not None}
         sensors = dg.Definitions(sensors=[_the_sensor()] if given.pop("alerts") else [])
+        if database := given.pop("database", None):
+            given = self._loading_from(database, given)
         if on := given.pop("check_on", None):
             takes = {*signature(build_adversarial_check).parameters, *plain_fields()}
             if unfit := sorted(set(given) - takes):
@@ -82,3 +87,12 @@ class AdversarialValidationComponent(dg.Component, dg.Resolvable, Options):
         else:
             gate = build_adversarial_validation(**given)
         return dg.Definitions.merge(gate, sensors)
+
+    def _loading_from(self, database: DatabaseLoader, given: dict[str, Any]) -> dict[str, Any]:
+        looks_back, column = "lookback" in given, database.partition_column
+        if self.train == self.test and not (database.split_column or looks_back):
+            raise dg.DagsterInvalidDefinitionError(
+                "train and test are one asset. Tell them apart with the database's split_column."
+            )
+        is_timed = looks_back and column not in given.get("ignore", ())
+        return {"load": database, "time_column": column if is_timed else None} | given

@@ -10,6 +10,7 @@ from advval_dagster.engine.checks import AUC_CHECK
 from advval_dagster.pipeline.comparison import Comparison
 from advval_dagster.pipeline.config import config_schema, settings_at_load
 from advval_dagster.pipeline.gate import Gate
+from advval_dagster.pipeline.loading import Load
 from advval_dagster.pipeline.partitions import partition_metadata
 from advval_dagster.pipeline.schedules import scheduled
 from advval_dagster.pipeline.splits import AssetLike, Split, Splits
@@ -28,6 +29,8 @@ def build_adversarial_validation(
     expectations: Any = None,
     lookback: int | None = None,
     partitions_def: dg.PartitionsDefinition | None = None,
+    load: Load | None = None,
+    required_resource_keys: set[str] | None = None,
     cron_schedule: str | None = None,
     execution_timezone: str | None = None,
     job_name: str | None = None,
@@ -54,6 +57,10 @@ def build_adversarial_validation(
         lookback: With one partitioned asset as both splits, compare each partition with this
             many before it, which are its history.
         partitions_def: Needed only where partitioned splits are given by key.
+        load: For assets that store no value, such as dbt models: a function of the context and
+            an asset's key that gives its table. The context's partitions are those to load, and
+            its `side` is "train" or "test".
+        required_resource_keys: The resources that `load` takes from the context.
         cron_schedule: Adds a job and a running schedule.
         execution_timezone: The schedule's. By default, that of the partitions.
         job_name: The scheduled job's.
@@ -71,7 +78,7 @@ def build_adversarial_validation(
             gate = build_adversarial_validation(train=train_split, test=test_split, target="late")
             defs = dg.Definitions.merge(dg.Definitions(assets=[train_split, test_split]), gate)
     """
-    splits = Splits.of(train, test, partitions_def, lookback)
+    splits = Splits.of(train, test, partitions_def, lookback, load)
     chosen = settings_at_load(settings)
     judge = Comparison(AUC_CHECK, splits.implied(chosen), blocking, blocking_checks, expectations)
     gate = Gate(splits, chosen, _key(key_prefix, name), judge, blocking)
@@ -79,6 +86,7 @@ def build_adversarial_validation(
         gate,
         io_manager_key=io_manager_key,
         op_tags=op_tags,
+        required_resource_keys=required_resource_keys,
         description="Whether a classifier can tell the splits apart, with a row for each column.",
         automation_condition=automation_condition,
         group_name=group_name,
@@ -109,6 +117,8 @@ def build_adversarial_check(
     expectations: Any = None,
     lookback: int | None = None,
     partitions_def: dg.PartitionsDefinition | None = None,
+    load: Load | None = None,
+    required_resource_keys: set[str] | None = None,
     automation_condition: dg.AutomationCondition | None = None,
     op_tags: Mapping[str, Any] | None = None,
     **settings: Unpack[Options],
@@ -120,7 +130,8 @@ def build_adversarial_check(
         test: The test split, likewise.
         on: The asset to check. By default `train`, or `test` where only that is partitioned.
         name: The check's. Another name than the default prefixes the gate's other checks too.
-        blocking, blocking_checks, expectations, lookback, partitions_def:
+        blocking, blocking_checks, expectations, lookback, partitions_def, load,
+        required_resource_keys:
             As in `build_adversarial_validation`.
         automation_condition, op_tags: As in `dagster.asset_check`.
         **settings: Fields of `Settings`. Run config can override each.
@@ -134,7 +145,7 @@ def build_adversarial_check(
             gate = build_adversarial_check(train="train_split", test="test_split", target="late")
             defs = dg.Definitions(assets=[train_split, test_split, model], asset_checks=[gate])
     """
-    splits = Splits.of(train, test, partitions_def, lookback)
+    splits = Splits.of(train, test, partitions_def, lookback, load)
     serving = splits.partitions_def is not None and splits.train.partitions_def is None
     host = Split.of(on, "on") if on is not None else splits.test if serving else splits.train
     for role, split in splits.by_role.items():
@@ -156,6 +167,7 @@ def build_adversarial_check(
         ins=splits.ins,
         config_schema=config_schema(chosen),
         op_tags=op_tags,
+        required_resource_keys=required_resource_keys,
     )
     def checks(context: dg.OpExecutionContext, **inputs: Any) -> Iterator[Any]:
         yield from gate.run(context, inputs)
@@ -177,6 +189,8 @@ def build_reweighting(
     name: str = "training_weights",
     blocking: bool = True,
     partitions_def: dg.PartitionsDefinition | None = None,
+    load: Load | None = None,
+    required_resource_keys: set[str] | None = None,
     automation_condition: dg.AutomationCondition | None = None,
     key_prefix: str | Sequence[str] | None = None,
     group_name: str | None = None,
@@ -195,7 +209,8 @@ def build_reweighting(
         train: The training split, as an asset, a spec or a key.
         test: The test split, likewise.
         name: The new asset's.
-        blocking, partitions_def: As in `build_adversarial_validation`.
+        blocking, partitions_def, load, required_resource_keys:
+            As in `build_adversarial_validation`. Train must be a frame or a file.
         automation_condition, key_prefix, group_name, owners, tags, io_manager_key, op_tags:
             As in `dagster.asset`.
         **settings: Fields of `Settings`. Run config can override each.
@@ -212,12 +227,13 @@ def build_reweighting(
             def model(train_split: pd.DataFrame, training_weights: pd.DataFrame):
                 return fit(train_split, sample_weight=training_weights["weight"])
     """
-    splits = Splits.of(train, test, partitions_def, None)
+    splits = Splits.of(train, test, partitions_def, None, load)
     gate = Gate(splits, settings_at_load(settings), _key(key_prefix, name), Weighting(), blocking)
     asset = _frame_asset(
         gate,
         io_manager_key=io_manager_key,
         op_tags=op_tags,
+        required_resource_keys=required_resource_keys,
         description="Weights that make the training rows resemble the test rows.",
         automation_condition=automation_condition,
         group_name=group_name,

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import dagster as dg
+import narwhals as nw
 import pandas as pd
 
 from advval_dagster.errors import InputError
+from advval_dagster.pipeline.loading import Load, LoadContext, loaded_parts
 from advval_dagster.pipeline.unloadable import no_value, not_loaded
 from advval_dagster.settings import Settings
+from advval_dagster.tables.failures import replacing_errors
 
 PARTITION_TIME = "start of the partition"  # the time column that a look back adds
 AssetLike = dg.AssetsDefinition | dg.AssetSpec | dg.SourceAsset | dg.AssetKey | str | list[str]
@@ -83,6 +86,7 @@ class Splits:
     test: Split
     partitions_def: dg.PartitionsDefinition | None
     lookback: int | None
+    loader: Load | None
 
     @classmethod
     def of(
@@ -91,13 +95,21 @@ class Splits:
         test: AssetLike,
         partitions_def: dg.PartitionsDefinition | None,
         lookback: int | None,
+        loader: Load | None,
     ) -> "Splits":
         past, present = Split.of(train, "train"), Split.of(test, "test")
         partitions = partitions_def or present.partitions_def or past.partitions_def
-        if (past.key == present.key) != (lookback is not None):
+        if loader is not None and not callable(loader):
+            raise dg.DagsterInvalidDefinitionError(
+                f"load= is of type {type(loader).__name__}. Pass a function of the context and an "
+                "asset's key that gives its table."
+            )
+        is_one_asset, looks_back = past.key == present.key, lookback is not None
+        if is_one_asset != looks_back and not (is_one_asset and loader):
             raise dg.DagsterInvalidDefinitionError(
                 "Pass two different assets as train= and test=, or one partitioned asset as both "
-                "with lookback=n, to compare each partition with the n before it."
+                "with lookback=n, to compare each partition with the n before it. For one table "
+                "that holds both splits, pass it as both with load=."
             )
         if lookback is not None and (
             lookback < 1 or not isinstance(partitions, dg.TimeWindowPartitionsDefinition)
@@ -106,16 +118,21 @@ class Splits:
                 "lookback= needs a count of at least 1, and an asset partitioned by time. "
                 "With an asset key, pass partitions_def= too."
             )
-        return cls(past, present, partitions, lookback)
+        return cls(past, present, partitions, lookback, loader)
 
     @property
     def by_role(self) -> dict[str, Split]:
         return {"train": self.train, "test": self.test}
 
     @property
+    def is_one_table(self) -> bool:
+        """Whether `load=` tells the splits apart."""
+        return self.train.key == self.test.key and self.lookback is None
+
+    @property
     def ins(self) -> dict[str, dg.AssetIn]:
         # One op cannot take an asset twice, so a look back loads its partitions itself.
-        splits = {} if self.lookback else self.by_role
+        splits = {} if self.lookback or self.loader else self.by_role
         return {
             role: dg.AssetIn(
                 split.key, **({"dagster_type": split.dagster_type} if split.dagster_type else {})
@@ -126,7 +143,7 @@ class Splits:
     @property
     def deps(self) -> list[dg.AssetDep]:
         if self.lookback is None:
-            return [dg.AssetDep(self.train.key), dg.AssetDep(self.test.key)]
+            return list(map(dg.AssetDep, dict.fromkeys([self.train.key, self.test.key])))
         with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
             window = dg.TimeWindowPartitionMapping(
                 start_offset=-self.lookback, allow_nonexistent_upstream_partitions=True
@@ -135,7 +152,7 @@ class Splits:
 
     def implied(self, settings: Settings) -> Settings:
         """In a look back, the partitions are the periods, unless a time column says otherwise."""
-        if self.lookback is None or settings.time_column is not None:
+        if self.lookback is None or self.loader or settings.time_column is not None:
             return settings
         return settings.updated(time_column=PARTITION_TIME)
 
@@ -167,7 +184,10 @@ class Splits:
             return self._looked_back(context, partition, timed=settings.time_column is None)
 
         def loaded(role: str, split: Split) -> Any:
-            keys, value = self._input_keys(context, role, partition), inputs[role]
+            keys = self._input_keys(context, role, partition)
+            if self.loader:
+                return self._from_loader(context, role, keys, partition)
+            value = inputs[role]
             # An IO manager may leave out partitions that do not exist.
             if isinstance(value, dict) and (held := [key for key in keys or () if key in value]):
                 return _table(split, [value[key] for key in held])
@@ -178,14 +198,36 @@ class Splits:
 
         return loaded("train", self.train), loaded("test", self.test)
 
+    def _from_loader(
+        self,
+        context: dg.OpExecutionContext,
+        role: str,
+        keys: list[str] | None,
+        partition: str | None,
+    ) -> Any:
+        assert self.loader is not None
+        split, partitions = self.by_role[role], self.partitions_def
+        if keys is not None and self.lookback is None:
+            partitions = context.asset_partitions_def_for_input(self._input_name(context, role))
+        # A gate with no partitions judges the whole table.
+        wanted = [] if partition is None else [partition] if keys is None else keys
+        own = LoadContext(context, role, wanted, partitions, bool(keys and wanted))
+        return _table(split, loaded_parts(self.loader, own, split.key, self.is_one_table))
+
+    def _input_name(self, context: dg.OpExecutionContext, role: str) -> str:
+        """Dagster names an input that is only a dependency."""
+        names = {key: name for name, key in context.assets_def.node_keys_by_input_name.items()}
+        return role if role in self.ins else names[self.by_role[role].key]
+
     def _input_keys(
         self, context: dg.OpExecutionContext, role: str, partition: str | None
     ) -> list[str] | None:
-        if not context.get_step_execution_context().has_asset_partitions_for_input(role):
+        name = self._input_name(context, role)
+        if not context.get_step_execution_context().has_asset_partitions_for_input(name):
             return None
         if partition is None or context.has_partition_key:
-            return list(context.asset_partition_keys_for_input(role))
-        own, theirs = self.partitions_def, context.asset_partitions_def_for_input(role)
+            return list(context.asset_partition_keys_for_input(name))
+        own, theirs = self.partitions_def, context.asset_partitions_def_for_input(name)
         if own == theirs:
             return [partition]
         if isinstance(own, dg.TimeWindowPartitionsDefinition) and isinstance(
@@ -213,6 +255,9 @@ class Splits:
                 f"No partition before {partition} is there to compare it with. "
                 "Materialize the earlier ones, or start from a later partition."
             )
+        if self.loader:
+            before = self._from_loader(context, "train", earlier, partition)
+            return before, self._from_loader(context, "test", [partition], partition)
         parts = {key: split.load(context, key) for key in (*earlier, partition)}
         if timed and all(isinstance(part, pd.DataFrame) for part in parts.values()):
             parts = {
@@ -247,9 +292,12 @@ def _table(split: Split, parts: list[Any]) -> Any:
         raise InputError(no_value(split.key))
     if len(parts) == 1:
         return parts[0]
-    if not all(isinstance(part, pd.DataFrame) for part in parts):
-        raise InputError(
-            f"Several partitions of {split.key.to_user_string()} can be joined only if each is a "
-            "pandas frame. Make it return one, or join them in an asset of their own."
-        )
-    return pd.concat(parts, ignore_index=True)
+    if all(isinstance(part, pd.DataFrame) for part in parts):
+        return pd.concat(parts, ignore_index=True)
+    unjoinable = InputError(
+        f"Several partitions of {split.key.to_user_string()} can be joined only if each is a "
+        "pandas frame, or all are other frames of one kind with the same columns. Make them so, "
+        "or join them in an asset of their own."
+    )
+    with replacing_errors(lambda _: unjoinable):
+        return nw.concat([nw.from_native(part) for part in parts]).to_native()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import dagster as dg
 
 LOAD_ERROR = "DagsterExecutionLoadInputError"
-FIX = "make it return its table or a file's path, or give it an IO manager that loads the table."
+FIX = "make it return its table or a file's path, or give the gate its table with load=."
 
 
 def no_value(split: dg.AssetKey) -> str:
