@@ -6,9 +6,11 @@ import traceback
 
 import dagster as dg
 import duckdb
+import ibis
 import pytest
 from file_server import serving
 from helpers import customers, free_port, in_cents
+from servers import database_url
 
 from advval_dagster import InputError, build_adversarial_validation, build_alert_sensor, validate
 
@@ -45,6 +47,15 @@ def bad_splits(folder, host):
     yield "not found", train, f"rows.csv?signature={MARKER}"
     yield "could not be read", train, url("rows.csv", f"127.0.0.1:{free_port()}")
     yield "cannot be opened", train, f"nosuch://reader:{MARKER}@{host}/rows.csv"
+
+    closed = f"postgresql://reader:{MARKER}@127.0.0.1:{free_port()}"
+    yield "could not be reached", train, f"{closed}/shop#rows"
+    yield "could not be reached", f"{closed}/shop?sslpassword={MARKER}#rows", train
+    yield "names no table", train, f"{closed}/shop"
+    yield "URL cannot be read", train, f"postgresql://reader:{MARKER}#{MARKER}@{host}/shop#rows"
+    yield "URL cannot be read", train, f"postgresql://reader:{MARKER}#{MARKER}@host/shop"
+    yield "table was not found", train, f"sqlite://{saved('empty.db', '')}#{MARKER}"
+    yield "be computed", train, ibis.memtable(marked(2)).select(age=ibis._.note.cast("int"))
 
     yield "fields in row", train, saved("ragged.csv", f"{text}{first_record},1\n")
     yield "opens a quote", train, saved("quote.csv", text.replace(f",{MARKER}", f',"{MARKER}', 1))
@@ -115,7 +126,7 @@ def test_no_result_or_page_shows_it(tmp_path, host, options):
 def test_no_run_or_alert_shows_it(tmp_path, host, inbox, monkeypatch):
     monkeypatch.setenv("ADVVAL_ALERT_URLS", inbox.url)
     refused = {problem: pair for problem, *pair in bad_splits(tmp_path, host)}
-    problems = ["page.parquet", "HTTP 403", "fields in row", "header"]
+    problems = ["page.parquet", "HTTP 403", "fields in row", "header", "could not be reached"]
     cases = {problem: refused[problem] for problem in problems}
     cases["income"] = judged_splits(tmp_path, host)
     splits = [None, None]
@@ -142,3 +153,33 @@ def test_no_run_or_alert_shows_it(tmp_path, host, inbox, monkeypatch):
             assert MARKER not in events + cursor
     assert inbox.messages
     assert MARKER not in json.dumps(inbox.messages)
+
+
+def test_no_error_of_load_shows_it(host):
+    def load(context, key):
+        raise ConnectionError(f"postgresql://reader:{MARKER}@{host}")
+
+    splits = [dg.AssetSpec("train"), dg.AssetSpec("test")]
+    gate = build_adversarial_validation(train="train", test="test", load=load)
+    instance = dg.DagsterInstance.ephemeral()
+    run = dg.materialize([*splits, *gate.assets], instance=instance, raise_on_error=False)
+    events = "".join(map(dg.serialize_value, instance.all_logs(run.run_id)))
+    assert "load= raised ConnectionError" in events
+    assert MARKER not in events
+
+
+def test_no_result_of_the_expectation_shows_a_databases_password(host):
+    import great_expectations as gx
+    import sqlalchemy as sa
+
+    from advval_dagster.gx import ExpectTableToBeIndistinguishableFrom
+
+    server = sa.create_engine(database_url("postgres"), poolclass=sa.NullPool)
+    marked(1).to_sql("marked", server, index=False)
+    url = server.url.set(password=MARKER).render_as_string(hide_password=False)
+    expectation = ExpectTableToBeIndistinguishableFrom(reference=f"{url}#marked")
+    batch = gx.get_context(mode="ephemeral").data_sources.pandas_default.read_dataframe(marked(2))
+    outcome = batch.validate(gx.ExpectationSuite("splits", [expectation]))
+    shown = expectation._prescriptive_renderer(expectation.configuration)[0].to_json_dict()
+    assert outcome.success
+    assert MARKER not in json.dumps([outcome.to_json_dict(), shown])
