@@ -17,10 +17,21 @@ test_split = dg.asset(name="test_split")(lambda: pd.read_parquet("test.parquet")
 model = dg.asset(name="model", deps=[train_split])(lambda: 1)
 """
 GUIDE_CHECK = """
-ran = defs.resolve_job_def("adversarial_check_job").execute_in_process()
-drawn = ran.output_for_node("train_sample")["customer_id"]
-assert 10_000 < len(drawn) < 21_000 and abs(drawn.mean() - 100_000) < 2000
-assert ran.asset_materializations_for_node("model")
+import duckdb
+
+def made():
+    ran = defs.resolve_job_def("adversarial_check_job").execute_in_process(raise_on_error=False)
+    assets = {event.asset_key.path[-1] for event in ran.get_asset_materialization_events()}
+    with duckdb.connect("warehouse.duckdb") as warehouse:
+        built = ("features",) in warehouse.sql("SHOW TABLES").fetchall()
+        warehouse.sql("UPDATE customers SET income = income / 100 WHERE customer_id % 5 = 0")
+    return ran, assets - {"adversarial_check"}, built
+
+ran, assets, built = made()
+assert (assets, built) == ({"train_split", "test_split"}, False)
+assert "'income' (unit)" in str(ran.get_step_failure_events()[0].step_failure_data.error)
+ran, assets, built = made()
+assert (assets, built) == ({"train_split", "test_split", "features", "model"}, True)
 """
 AIRFLOW_CHECK = """
 from types import SimpleNamespace
@@ -34,7 +45,7 @@ PAGES = {
         "assert "
         "defs.resolve_implicit_global_asset_job_def().execute_in_process().get_asset_check_evaluations()",
     ),
-    "docs/guide.md": ("", GUIDE_CHECK),
+    "docs/warehouses.md": ("", "assert result.rows.train == 2000"),
     "docs/dagster.md": ("", "assert {key.asset_key for key in daily.check_keys} == {serving.key}"),
     "docs/python.md": ("", "assert len(validation_rows) == 200"),
     "docs/great-expectations.md": (
@@ -49,20 +60,29 @@ PAGES = {
 def test_a_pages_python_runs(page, tmp_path, train, test):
     train.to_parquet(tmp_path / "train.parquet")
     test.to_parquet(tmp_path / "test.parquet")
+    with duckdb.connect(tmp_path / "shop.duckdb") as shop:
+        shop.sql("CREATE TABLE train AS FROM train; CREATE TABLE test AS FROM test")
+    run_python(page, *PAGES[page], tmp_path)
+
+
+def test_the_guides_gate_stops_a_dbt_model_and_the_training(tmp_path):
+    (tmp_path / "models").mkdir()
+    guide = (ROOT / "docs/guide.md").read_text()
+    for name, text in re.findall(r"```(?:yaml|sql)\n(?:#|--) (\S+)\n(.*?)```", guide, re.DOTALL):
+        (tmp_path / name).write_text(text)
+    rows = customers(60_000, 1).assign(customer_id=range(60_000))
+    rows.loc[::5, "income"] *= 100
     with duckdb.connect(tmp_path / "warehouse.duckdb") as warehouse:
-        for name, first, rows in (("train", 0, 200_000), ("test", 200_000, 50_000)):
-            warehouse.from_df(
-                customers(rows, first).assign(customer_id=range(first, first + rows))
-            ).create(name)
-    before, after = PAGES[page]
+        warehouse.from_df(rows).create("customers")
+    parsed = run("dbt", "parse", cwd=tmp_path)
+    assert parsed.returncode == 0, parsed.stdout
+    run_python("docs/guide.md", "", GUIDE_CHECK, tmp_path)
+
+
+def run_python(page, before, after, folder):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    ran = run(
-        BIN / "python",
-        "-c",
-        "\n".join([before, *blocks, after]),
-        cwd=tmp_path,
-        AIRFLOW_HOME=str(tmp_path),
-    )
+    program = "\n".join([before, *blocks, after])
+    ran = run(BIN / "python", "-c", program, cwd=folder, AIRFLOW_HOME=str(folder))
     assert ran.returncode == 0, ran.stderr[-3000:]
 
 
