@@ -11,7 +11,7 @@ from advval_dagster.tables.table import Table
 # Modules of `sources` whose `open_source(source, side)` gives a table, or None for another kind.
 # They are imported in turn, so that a pandas frame loads none of the others' libraries.
 SOURCES = (
-    *("pandas_frame", "database_url", "path", "dask_frame"),
+    *("pandas_frame", "arrays", "database_url", "path", "dask_frame"),
     *("ibis_table", "spark_frame", "iceberg_table", "arrow_frame"),
 )
 
@@ -51,6 +51,6 @@ def _open(source: object, side: str) -> Table:
             return table
     raise InputError(
         f"{side} is of type {type(source).__name__}. Pass a frame (pandas, Polars, Arrow, DuckDB, "
-        "Dask, Ibis or PySpark), a pyiceberg table, a file's path or URL, or a database's "
-        "URL#table."
+        "Dask, Ibis or PySpark), a NumPy array, a sparse matrix, a pyiceberg table, a file's "
+        "path or URL, or a database's URL#table."
     )

@@ -60,8 +60,8 @@ def test_an_empty_frame_is_refused(convert, train):
 
 
 def test_what_is_no_table_is_refused():
-    with pytest.raises(InputError, match=r"(?s)train is of type ndarray.*test is of type NoneType"):
-        validate(np.zeros((99, 2)), None)
+    with pytest.raises(InputError, match=r"(?s)train is of type list.*test is of type NoneType"):
+        validate([[0, 0]] * 99, None)
 
 
 def test_every_row_is_equally_likely_to_be_drawn():
