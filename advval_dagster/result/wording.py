@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+COMMON = 20  # rows that must share a value before it is shown
+
 
 def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"

@@ -12,6 +12,7 @@ from advval_dagster.errors import InputError
 from advval_dagster.tables.failures import replacing_errors, unreadable_column
 
 WITHOUT_VIEW = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+LIST_TESTS = pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list
 
 
 def read_cells(column: pa.ChunkedArray, rows: np.ndarray | None, side: str, name: str) -> pd.Series:
@@ -51,7 +52,8 @@ def to_series(column: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_string(kind) or pa.types.is_large_string(kind):
         return pd.Series(pd.arrays.ArrowExtensionArray(column))
     if pa.types.is_nested(getattr(kind, "storage_type", kind)):
-        return pd.Series(column.to_pylist(), dtype=object)
+        cells = (cell for chunk in column.chunks for cell in _nested_cells(chunk))
+        return pd.Series(np.fromiter(cells, object, len(column)), dtype=object)
     if pa.types.is_time64(kind):
         column = column.cast(pa.time64("us"), safe=False)  # Python's times have no nanoseconds
     elif pa.types.is_decimal(kind) and kind.scale > 0:
@@ -61,6 +63,25 @@ def to_series(column: pa.ChunkedArray) -> pd.Series:
         with suppress(pa.ArrowInvalid):  # longer ones stay exact, as Python's decimals
             column = column.cast(pa.int64())
     return column.to_pandas(date_as_object=False)
+
+
+def _nested_cells(cells: pa.Array) -> Sequence[object]:
+    """As Python's values; but a list of floats as an array, which takes an eighth of the memory."""
+    cells = getattr(cells, "storage", cells)
+    kind = cells.type
+    if pa.types.is_struct(kind) and kind.num_fields:
+        names = [field.name for field in kind]
+        rows = zip(*map(_nested_cells, cells.flatten()), strict=True)
+        return [
+            dict(zip(names, row, strict=True)) if is_valid else None
+            for row, is_valid in zip(rows, cells.is_valid().to_pylist(), strict=True)
+        ]
+    if not (any(is_list(kind) for is_list in LIST_TESTS) and pa.types.is_floating(kind.value_type)):
+        return cells.to_pylist()
+    values = cells.flatten().to_numpy(zero_copy_only=False)
+    ends = np.cumsum(pc.list_value_length(cells).fill_null(0).to_numpy())
+    rows = zip(np.split(values, ends), cells.is_valid().to_pylist(), strict=False)
+    return [row if is_valid else None for row, is_valid in rows]
 
 
 def _is_flat(column: pa.ChunkedArray) -> bool:

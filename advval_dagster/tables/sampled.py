@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from advval_dagster.tables.failures import rows_changed
+from advval_dagster.tables.nesting.unnesting import Nesting
 from advval_dagster.tables.normalizing import Normalizer
 from advval_dagster.tables.periods import Periods, PeriodSample, sample_batch
 from advval_dagster.tables.sought import Sought, SoughtColumns
@@ -33,6 +34,7 @@ class SampledTable:
         in_memory: A column costs nothing until its cells are read.
         table: Where the rows come from.
         normalizers: For the text columns that need one.
+        nesting: The columns that are fields of a stored one.
     """
 
     side: str
@@ -45,10 +47,11 @@ class SampledTable:
     in_memory: bool
     table: Table
     normalizers: Mapping[str, Normalizer]
+    nesting: Nesting
 
     def map(self, work: Callable[[Batch], Answer], names: Sequence[str]) -> Iterator[Answer]:
         """What `work` makes of each batch of the named columns, normalized like the sample."""
-        rows, sized = 0, partial(_with_size, partial(_normalized, work, self.normalizers))
+        rows, sized = 0, partial(_with_size, self._reading(work))
         for size, answer in self.table.map(sized, self._selection(names)):
             if (rows := rows + size) > self.rows:
                 break
@@ -58,17 +61,14 @@ class SampledTable:
 
     def sample_periods(self, periods: Periods, names: Sequence[str]) -> PeriodSample:
         """A count and a sample of each period, normalized like the sample."""
-        if not isinstance(self.table, WarehouseTable):
+        if not isinstance(self.table, WarehouseTable) or periods.column in self.nesting.by_name:
             return PeriodSample.joining(self.map(partial(sample_batch, periods, names), names))
         found = self.table.sample_periods(
             periods, self._selection(names), self.columns[periods.column]
         )
-        normalized = {
-            name: normalize(found.columns[name])
-            for name, normalize in self.normalizers.items()
-            if name in names
-        }
-        return replace(found, columns=found.columns | normalized)
+        read = self._reading(lambda batch: {name: batch.column(name, None) for name in names})
+        drawn = Batch(0, len(found.period), lambda name, _: found.columns[name])
+        return replace(found, columns=read(drawn))
 
     def seek(
         self, work: Callable[[Batch], Answer], names: Sequence[str], sought: SoughtColumns
@@ -77,14 +77,13 @@ class SampledTable:
         copies past `COPIES_NEEDED`."""
         if not isinstance(self.table, WarehouseTable):
             return self.map(work, names)
-        normalized = partial(_normalized, work, self.normalizers)
-        return self.table.seek(normalized, self._selection(names), map(self._as_stored, sought))
+        fields = self.nesting.by_name  # a database is asked only about its own columns
+        stored = (self._as_stored(one) for one in sought if one.name not in fields)
+        return self.table.seek(self._reading(work), self._selection(names), stored)
 
     def derive(self, work: Callable[[Batch], np.ndarray], names: Sequence[str]) -> Any:
         """A Series, of the table's own library, of the number that `work` gives each row."""
-        derived = self.table.derive(
-            partial(_normalized, work, self.normalizers), self._selection(names)
-        )
+        derived = self.table.derive(self._reading(work), self._selection(names))
         # A lazy Series counts its rows when it is computed.
         if isinstance(derived, pd.Series) and len(derived) != self.rows:
             raise rows_changed(self.side)
@@ -100,15 +99,23 @@ class SampledTable:
             return replace(sought, texts=None)
         return sought
 
+    def _reading(self, work: Callable[[Batch], Answer]) -> Callable[[Batch], Answer]:
+        return partial(_normalized, work, self.normalizers, self.nesting)
+
     def _selection(self, names: Sequence[str]) -> Selection:
         places = self.table.places
-        return {name: places[name] for name in names}
+        return {name: places[name] for name in self.nesting.stored(names)}
 
 
 # These are no methods, because they may travel to a cluster and the table must not.
 def _normalized(
-    work: Callable[[Batch], Answer], normalizers: Mapping[str, Normalizer], batch: Batch
+    work: Callable[[Batch], Answer],
+    normalizers: Mapping[str, Normalizer],
+    nesting: Nesting,
+    batch: Batch,
 ) -> Answer:
+    batch = nesting.unnested(batch)
+
     def column(name: str, rows: np.ndarray | None) -> pd.Series:
         series = batch.column(name, rows)
         return normalizers[name](series) if name in normalizers else series

@@ -8,6 +8,7 @@ import numpy as np
 from advval_dagster.errors import InputError
 from advval_dagster.settings import Settings
 from advval_dagster.tables.limits import MAX_SAMPLE_CELLS
+from advval_dagster.tables.nesting.unnesting import Nesting, holding_fields, unnest
 from advval_dagster.tables.normalizing import Normalizer, infer_normalizers
 from advval_dagster.tables.opening import open_splits
 from advval_dagster.tables.sampled import SampledTable
@@ -29,20 +30,23 @@ def sample_splits(
         table.sample(columns, settings.max_rows, (settings.seed, side))
         for side, (table, columns) in enumerate(zip(tables, selections, strict=True))
     ]
-    samples = _balanced(samples, settings.seed)
+    samples, nestings = unnest(tables, _balanced(samples, settings.seed), used, settings)
+    used = {name for nesting in nestings for name in nesting.names(used)}
     normalizers = infer_normalizers(tables, [sample.columns for sample in samples], used)
     first, second = (
-        _sampled_table(*parts, used) for parts in zip(tables, samples, normalizers, strict=True)
+        _sampled_table(*parts, used)
+        for parts in zip(tables, samples, normalizers, nestings, strict=True)
     )
     return first, second
 
 
 def _used_columns(tables: Sequence[Table], settings: Settings) -> set[str]:
-    features = settings.features
-    if features is None:
-        features = tuple(name for table in tables for name in table.names)
+    stored = {name for table in tables for name in table.names}
+    features = stored if settings.features is None else set(settings.features)
     roles = {settings.target, settings.group, settings.time_column, *settings.accept}
-    return set(features) - set(settings.ignore) | {name for name in roles if name is not None}
+    asked = {name for name in roles if name is not None}
+    features |= holding_fields(stored, features)
+    return features - set(settings.ignore) | asked | holding_fields(stored, asked)
 
 
 def _columns_to_read(table: Table, used: set[str]) -> Selection:
@@ -72,11 +76,15 @@ def _balanced(samples: list[RowSample], seed: int) -> list[RowSample]:
 
 
 def _sampled_table(
-    table: Table, sample: RowSample, normalizers: Mapping[str, Normalizer], used: set[str]
+    table: Table,
+    sample: RowSample,
+    normalizers: Mapping[str, Normalizer],
+    nesting: Nesting,
+    used: set[str],
 ) -> SampledTable:
     return SampledTable(
         side=table.side,
-        names=table.names,
+        names=nesting.names(table.names),
         rows=sample.rows,
         empty_rows=sample.empty_rows,
         positions=sample.positions,
@@ -89,4 +97,5 @@ def _sampled_table(
         in_memory=table.in_memory,
         table=table,
         normalizers=normalizers,
+        nesting=nesting,
     )

@@ -19,7 +19,6 @@ COUNTS = [row % 7 for row in range(ROWS)]
 WORDS = [f"w{count}" for count in COUNTS]
 TIMES = [dt.time(count, 30) for count in COUNTS]
 LISTS = [[word, "z"] for word in WORDS]
-STRUCTS = [{"word": word} for word in WORDS]
 PRICES = [Decimal(f"{count}.35") for count in COUNTS]
 DAYS = [dt.datetime(2024, 1, 1 + count) for count in COUNTS]
 SETTINGS = Settings(max_rows=60)
@@ -30,11 +29,6 @@ ARROW = {
     "dictionary of numbers": (pa.array(COUNTS).dictionary_encode(), COUNTS),
     "view": (pa.array(WORDS, pa.string_view()), WORDS),
     "list of views": (pa.array(LISTS, pa.list_(pa.string_view())), LISTS),
-    "struct": (pa.array(STRUCTS), STRUCTS),
-    "map": (
-        pa.array([[(word, 1)] for word in WORDS], pa.map_(pa.string(), pa.int8())),
-        [[(word, 1)] for word in WORDS],
-    ),
     "nanosecond time": (
         pc.add(pa.array(TIMES, pa.time64("ns")).cast(pa.int64()), 1).cast(pa.time64("ns")),
         TIMES,
@@ -48,7 +42,6 @@ POLARS = {
     "list": (pl.Series(LISTS), LISTS),
     "list of categories": (pl.Series(LISTS, dtype=pl.List(pl.Categorical)), LISTS),
     "array": (pl.Series(LISTS, dtype=pl.Array(pl.String, 2)), LISTS),
-    "struct": (pl.Series(STRUCTS), STRUCTS),
     "int128": (pl.Series(COUNTS, dtype=pl.Int128), COUNTS),
     "long int128": (
         pl.Series([2**126 + count for count in COUNTS], dtype=pl.Int128),

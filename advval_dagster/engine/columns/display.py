@@ -3,8 +3,8 @@
 from advval_dagster.engine.columns.column import MISSING, Column
 from advval_dagster.engine.columns.kinds import NUMBER, Quantity
 from advval_dagster.engine.columns.precision import FLOAT32_ERROR
+from advval_dagster.result.wording import COMMON
 
-COMMON = 20  # rows that must share a value before it is shown
 MAX_TEXT = 40  # characters, from both ends: long labels often share their beginning
 
 
@@ -18,7 +18,10 @@ def level_name(column: Column, level: int) -> str | None:
         value = float(column.numbers[level - 1])
         exact = 1 if value.is_integer() else abs(value) * FLOAT32_ERROR
         return column.kind.format(value, exact if column.kind is NUMBER else 0)
-    text = column.label(level)
+    return shortened(column.label(level))
+
+
+def shortened(text: str) -> str:
     return repr(
         text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT // 2]}...{text[-MAX_TEXT // 2 :]}"
     )

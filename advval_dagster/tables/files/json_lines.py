@@ -60,4 +60,6 @@ def _records(file: File) -> Iterator[list[dict[str, Any]]]:
 
 
 def _text(value: Any) -> bytes | None:
+    if isinstance(value, dict | list):
+        value = json.dumps(value)
     return None if value is None else str(value).encode(errors="backslashreplace")

@@ -36,9 +36,19 @@ def _reader(file: File) -> Iterator[pq.ParquetFile]:
         )
 
 
+def _width(reader: pq.ParquetFile, names: list[str]) -> int:
+    """The values in a row of these columns, where a vector has many."""
+    if not reader.num_row_groups or not any(f.type.num_fields for f in reader.schema_arrow):
+        return len(names)
+    group, wanted = reader.metadata.row_group(0), set(names)
+    leaves = map(group.column, range(group.num_columns))
+    values = sum(one.num_values for one in leaves if one.path_in_schema.split(".")[0] in wanted)
+    return max(values // max(group.num_rows, 1), len(names))
+
+
 def _chunks(file: File, header: Header, places: list[int]) -> Iterator[Chunk]:
     names = [header.names[place] for place in places]
     with _reader(file) as reader:
-        for batch in reader.iter_batches(batch_rows(len(places)), columns=names):
+        for batch in reader.iter_batches(batch_rows(_width(reader, names)), columns=names):
             found = {name: place for place, name in enumerate(batch.schema.names)}
             yield Chunk(pa.table(batch).select([found[name] for name in names]))

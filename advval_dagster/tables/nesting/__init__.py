@@ -1,0 +1,1 @@
+"""Structs, dicts and JSON objects, as a column for each field."""
