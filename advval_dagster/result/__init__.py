@@ -26,6 +26,9 @@ Cause = Literal[
     "relation",
     "frozen",
     "swapped",
+    "length",
+    "norm",
+    "direction",
     "distribution",
 ]
 Unit = Literal["number", "share", "date"]

@@ -20,6 +20,9 @@ REMEDIES: dict[Cause, str] = {
     "relation": "Re-derive it: check the join, or a sort, that puts it on each row.",
     "frozen": "Re-derive it: check that the job or source that updates it still runs.",
     "swapped": "Re-derive both: check the order of the columns in the export, insert or union.",
+    "length": "Re-derive it with one encoder on both sides: check its model and version.",
+    "norm": "Re-derive it, normalised in the same way on both sides.",
+    "direction": "Re-derive it if the encoder or its version changed. If the content did, retrain.",
     "distribution": ("Reweight the training rows if the shift is real; else re-derive or drop it."),
 }
 # For a cause that is usually a defect, and here is not proven to be one.

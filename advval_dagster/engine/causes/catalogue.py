@@ -4,10 +4,20 @@ happened, undoes it, and gives a finding only if the sides then match."""
 from collections.abc import Callable
 from typing import NamedTuple
 
-from advval_dagster.engine.causes import frozen, labels, missing, outliers, rounding, scale
+from advval_dagster.engine.causes import (
+    frozen,
+    items,
+    labels,
+    missing,
+    outliers,
+    rounding,
+    scale,
+    vectors,
+)
 from advval_dagster.engine.causes.finding import Finding
 from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.kinds import Kind, Label, Quantity
+from advval_dagster.engine.columns.vectors import Vectors
 from advval_dagster.engine.sample.marginals import Marginals
 
 
@@ -38,6 +48,8 @@ CAUSES = (
 
 def find_cause(sides: Marginals, partial_only: bool = False) -> Finding | None:
     """The first cause that may be a defect, or else the first that explains the difference."""
+    if sides.column.contents is not None:
+        return _cause_in_contents(sides, partial_only)
     drift = None
     for cause, kind, partial in CAUSES:
         if not isinstance(sides.column.kind, kind) or (partial_only and not partial):
@@ -49,3 +61,18 @@ def find_cause(sides: Marginals, partial_only: bool = False) -> Finding | None:
                 return drift or finding
             drift = drift or finding
     return drift
+
+
+def _cause_in_contents(sides: Marginals, partial_only: bool) -> Finding | None:
+    """Of vectors or lists, whose labels only tell them apart."""
+    is_vector = isinstance(sides.column.contents, Vectors)
+    found = [vectors.vector_defect(sides) if is_vector else missing.placeholder(sides)]
+    found.append(missing.missing_values(sides))
+    if not partial_only:
+        found.append(frozen.one_value(sides))
+    if is_vector and not partial_only:
+        found.append(vectors.changed_direction(sides))
+    elif not is_vector and (among := items.item_sides(sides)):
+        finding = find_cause(among, partial_only)
+        found.append(finding and items.as_finding_in_lists(finding, sides))
+    return max(filter(None, found), key=lambda finding: bool(finding.proof), default=None)

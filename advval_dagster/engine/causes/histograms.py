@@ -3,9 +3,13 @@
 import numpy as np
 from scipy.optimize import isotonic_regression
 
+from advval_dagster.engine.causes.contents import terms_histogram
+from advval_dagster.engine.causes.finding import Finding
+from advval_dagster.engine.causes.vectors import ALONG_THE_CHANGE, positions_along_change
 from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.display import COMMON, level_name
 from advval_dagster.engine.columns.kinds import DATE, LABEL, NUMBER, PRECISION, Quantity
+from advval_dagster.engine.columns.vectors import Vectors
 from advval_dagster.engine.model.adversary import Fit
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.stats.edges import round_date_edges, round_edges, round_log_edges
@@ -17,6 +21,7 @@ OUTERMOST = 0.002  # of a side, at either end: a fault in 1% of the rows must st
 LOG_FROM = 20  # where the highest value is this many times a median, the scale is logarithmic
 MAX_LABELS = 10
 TIME_PRECISIONS = ("days", "hours", "minutes", "seconds", "finer")
+SHIFTS = ("distribution", "direction", "labels")  # kinds that a change within the values shows
 
 
 def probability_histogram(fit: Fit) -> Histogram:
@@ -40,9 +45,11 @@ def _calibrated(log_odds: np.ndarray, is_test: np.ndarray) -> np.ndarray:
     ]
 
 
-def column_histogram(sides: Marginals) -> Histogram:
+def column_histogram(sides: Marginals, finding: Finding) -> Histogram:
     """The column's values, or something derived from them if that shows the difference better."""
     column = sides.column
+    if (within := _by_contents(sides, finding)) is not None:
+        return within
     common = int(np.sum(column.counts >= COMMON))
     shown = sides.order_distance()
     if column.kind is LABEL:
@@ -58,6 +65,20 @@ def column_histogram(sides: Marginals) -> Histogram:
         return _by_level(sides)
     values = column.level_values()
     return _by_range(sides, values, "value", column.kind)
+
+
+def _by_contents(sides: Marginals, finding: Finding) -> Histogram | None:
+    """What was found within vectors, lists or free text."""
+    column, kind = sides.column, finding.kind
+    if column.contents and kind in column.derived:
+        return _by_range(sides, column.derived[kind], kind, NUMBER)
+    # Text that was altered is described as a whole, and gives no reason to show its words.
+    if kind not in SHIFTS or (finding.proof and not column.contents):
+        return None
+    if not isinstance(column.contents, Vectors):
+        return terms_histogram(sides)
+    along = positions_along_change(sides)
+    return None if along is None else _by_range(sides, along, ALONG_THE_CHANGE, NUMBER)
 
 
 def _by_level(sides: Marginals) -> Histogram:

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from advval_dagster.engine.causes.finding import SIDES, Finding, Proof
+from advval_dagster.engine.causes.terms import changed_terms
 from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.display import level_name
 from advval_dagster.engine.sample.marginals import MIN_HIT_ROWS, NEW_RATIO, Marginals
@@ -113,6 +114,8 @@ def new_labels(sides: Marginals) -> Finding | None:
     commonest = np.argsort(-test * new, kind="stable")[:MOST_EXAMPLES]
     names = [level_name(sides.column, level) for level in commonest if new[level]]
     examples = f", such as {' and '.join(filter(None, names))}" if any(names) else ""
+    if not examples and (terms := changed_terms(sides)):
+        examples = f"; {terms}"
     text = f"{percent(share)} of test has labels that train's sample lacks{examples}."
     return Finding("labels", text, share=share)
 

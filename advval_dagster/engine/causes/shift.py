@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from advval_dagster.engine.causes.contents import UNEXPLAINED_VECTORS, describe_contents
 from advval_dagster.engine.causes.finding import Finding
 from advval_dagster.engine.columns.column import MISSING, Column
 from advval_dagster.engine.columns.display import level_name
 from advval_dagster.engine.columns.kinds import LABEL, NUMBER, Quantity
+from advval_dagster.engine.columns.vectors import Vectors
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.sample.sample import Sample
 from advval_dagster.engine.stats.distances import value_distance
@@ -22,6 +24,8 @@ def changed_relation(sides: Marginals, partner: Column) -> Finding | None:
     """For a column that the classifier needs, though it is unchanged alone."""
     if not sides.match() or sides.order_distance() > ks_limit(0.001) * sides.noise:
         return None
+    if describe_contents(sides):
+        return None
     return Finding("relation", _relation(sides.column, partner, sides.sample))
 
 
@@ -33,6 +37,10 @@ def describe_shift(sides: Marginals) -> str:
         train, test = map(percent, sides.shares[:, MISSING])
         parts.append(f"{train} is missing in train and {test} in test")
     filled = sides.without(MISSING)
+    if within := describe_contents(filled):
+        return "; ".join(parts + within) + "."
+    if isinstance(column.contents, Vectors):
+        return "; ".join(parts or [UNEXPLAINED_VECTORS]) + "."
     changes = np.abs(filled.shares[1] - filled.shares[0])
     derived, in_derived = filled.most_changed_derived()
     in_order = value_distance(*filled.values()) if len(column.numbers) > FEW_NUMBERS else 0
@@ -46,7 +54,8 @@ def describe_shift(sides: Marginals) -> str:
         )
         parts.append(f"its {derived} averages {train} in train and {test} in test")
     else:
-        if column.levels > MANY_LEVELS and (turnover := filled.total_variation()) > NOTABLE:
+        is_varied = column.levels > MANY_LEVELS and not column.contents
+        if is_varied and (turnover := filled.total_variation()) > NOTABLE:
             parts.append(f"about {percent(turnover)} of its rows have moved to other values")
         for level in np.argsort(-changes, kind="stable")[: 1 if column.levels <= 3 else 2]:
             name = level_name(column, level) or ("one value" if changes[level] > NOTABLE else None)

@@ -140,7 +140,7 @@ def _culprit(blame: Blame, removal: Removal, comparison: Comparison, group: str 
         where=blame.where,
         importance=removal.importance,
         auc_without=removal.auc_without.value,
-        histogram=column_histogram(blame.sides),
+        histogram=column_histogram(blame.sides, blame.finding),
         history=departure.chart() if departure else None,
     )
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from advval_dagster.engine.columns.contents import Contents
 from advval_dagster.engine.columns.derived import derived_values
 from advval_dagster.engine.columns.kinds import LABEL, NUMBER, Kind
 from advval_dagster.engine.columns.precision import FLOAT32_RANGE
@@ -30,6 +31,7 @@ class Column:
         labels: The distinct texts, ascending. A quantity has those that could not be parsed.
         narrowed: Whether `numbers` were rounded to float32.
         date_examples: Some dates as they were written, so that more rows are read the same way.
+        contents: What its values hold, if they are vectors or lists.
     """
 
     name: str
@@ -39,6 +41,7 @@ class Column:
     labels: pa.Array = field(default_factory=lambda: NO_LABELS)
     narrowed: bool = False
     date_examples: pa.Array = field(default_factory=lambda: NO_LABELS)
+    contents: Contents | None = None
     _shared: dict[str, Any] = field(default_factory=dict, repr=False)  # with subsets of the rows
 
     @classmethod
@@ -61,6 +64,8 @@ class Column:
     @property
     def derived(self) -> dict[str, np.ndarray]:
         """What else varies about the values, by name: a number or NaN for each level."""
+        if self.contents is not None:
+            return self.contents.varying_measures
         if "derived" not in self._shared:
             self._shared["derived"] = {
                 name: self.by_level(np.nan, own, np.nan)

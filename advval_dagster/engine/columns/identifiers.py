@@ -106,7 +106,7 @@ def is_identifier(column: Column, records: tuple[np.ndarray, ...], rows: tuple[i
     """
     if column.kind not in (NUMBER, LABEL) or min(map(len, records)) < MIN_RECORDS:
         return False
-    if column.levels < NEARLY_ALL * MIN_FILLED * max(map(len, records)):
+    if column.contents or column.levels < NEARLY_ALL * MIN_FILLED * max(map(len, records)):
         return False
     if (column.numbers != np.floor(column.numbers)).any() or np.isinf(column.numbers).any():
         return False
@@ -137,7 +137,7 @@ def name_support(name: str) -> Support:
 
 def reads_as_names(column: Column) -> bool:
     """Whether the labels could name entities, unlike amounts or sentences."""
-    return _nearly_all(column.labels, r"^[\pL\pN_#/:-]+( \S+)?$|@")
+    return not column.contents and _nearly_all(column.labels, r"^[\pL\pN_#/:-]+( \S+)?$|@")
 
 
 def _is_unique(

@@ -58,11 +58,7 @@ def _read_text(name: str, sides: tuple[pd.Series, ...]) -> Column:
     spelled = [as_text(side) for side in sides]
     encoded = pa.concat_arrays(spelled).dictionary_encode()
     texts = encoded.dictionary
-    if len(texts) and pc.max(pc.binary_length(texts)).as_py() > MAX_ROW_BYTES:
-        raise InputError(
-            f"{name!r} has a cell over the limit of {MAX_ROW_BYTES // 2**20} MB. Leave it "
-            "out with ignore=."
-        )
+    refuse_large_cells(name, texts)
     try:
         kind, values = _parse(texts)
     except AmbiguousDatesError:
@@ -85,6 +81,14 @@ def _read_text(name: str, sides: tuple[pd.Series, ...]) -> Column:
         labels=texts.take(places),
         date_examples=evenly_spaced(texts, DATE_EXAMPLES) if kind is DATE else NO_LABELS,
     )
+
+
+def refuse_large_cells(name: str, texts: pa.Array) -> None:
+    if len(texts) and pc.max(pc.binary_length(texts)).as_py() > MAX_ROW_BYTES:
+        raise InputError(
+            f"{name!r} has a cell over the limit of {MAX_ROW_BYTES // 2**20} MB. Leave it "
+            "out with ignore=."
+        )
 
 
 def _parse(texts: pa.Array) -> tuple[Kind, np.ndarray]:

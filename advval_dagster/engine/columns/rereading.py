@@ -59,7 +59,7 @@ def read_cells(column: Column, series: pd.Series) -> Cells:
     if held is column.kind:
         numbers = typed_values(series)
         return Cells(column, _as_stored(column, numbers) if series.dtype.kind == "f" else numbers)
-    texts = as_text(series)
+    texts = as_text(series) if column.contents is None else column.contents.spell(series)
     if not isinstance(column.kind, Quantity):
         return Cells(column, np.full(len(texts), np.nan), _places(column, texts))
     encoded = texts.dictionary_encode()

@@ -1,7 +1,7 @@
 """Fit the classifier in every fold, on any subset of the columns."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,10 +36,13 @@ class FoldModel:
         self.scores = classifier.log_odds(self.bins)
         self.auc = fold_auc(self.scores, held.is_test, held.clusters)
 
-    def encode(self, codes: Codes, rows: int) -> np.ndarray:
+    def encode(
+        self, codes: Codes, rows: int, known: Mapping[Feature, np.ndarray] | None = None
+    ) -> np.ndarray:
+        """`known` are the bins of features that need no codes."""
         bins = np.zeros((rows, self._width), np.uint8)
         for place, feature in self.used.items():
-            bins[:, place] = feature.bins(codes)
+            bins[:, place] = known[feature] if known and feature in known else feature.bins(codes)
         return bins
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.columns.kinds import LABEL
 from advval_dagster.engine.model.binning import BINS, Codes, Feature, bin_counts, binned_features
+from advval_dagster.engine.model.content_features import content_features
 from advval_dagster.engine.model.contrasts import ContrastMatrix, Contrasts
 from advval_dagster.engine.model.discriminant import linear_discriminant
 from advval_dagster.engine.model.folds import Rows
@@ -69,17 +70,21 @@ class FoldFeatures:
         return changes
 
     def _of_column(self, column: Column) -> Iterator[tuple[Feature, np.ndarray]]:
-        """The column's order always; anything else only if it seems to differ."""
-        order, *derived = self._encoding.binned[column]
-        yield order, order.bins(self._codes)
-        for feature in derived:
-            bins = feature.bins(self._codes)
+        """The column's order or length always; anything else only if it seems to differ."""
+        first, *others = self._offered(column)
+        yield first
+        for feature, bins in others:
             counts = bin_counts(bins, self.rows.is_test)
             if ks_distance(counts) > DERIVED_LIMIT * np.sqrt(np.sum(1 / counts.sum(axis=1))):
                 yield feature, bins
         for encoder in self._encoders(column):
             if encoder.evidence(self._codes, self.rows) > ENCODER_Z:
                 yield encoder, encoder.fit(self._codes, self.rows)
+
+    def _offered(self, column: Column) -> Iterator[tuple[Feature, np.ndarray]]:
+        if column.contents is not None:
+            return content_features(column, self._codes[column], self.rows)
+        return ((one, one.bins(self._codes)) for one in self._encoding.binned[column])
 
     def _encoders(self, column: Column) -> Iterator[TargetEncoder]:
         # Numbers too: many are codes.

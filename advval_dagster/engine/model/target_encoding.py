@@ -7,6 +7,7 @@ Trees split on an order, and labels have none. This gives them one. scikit-learn
 from abc import ABC, abstractmethod
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
@@ -101,13 +102,19 @@ class PairEncoder(TargetEncoder):
 
 def word_counts(column: Column) -> sparse.csr_array | None:
     """How often each level holds each word; None unless the column is free text."""
-    if column.kind is not LABEL or len(column.labels) <= BINS:
+    words = split_words(column)
+    return None if words is None else words[0]
+
+
+def split_words(column: Column) -> tuple[sparse.csr_array, pa.Array] | None:
+    """The counts by level and word, and the words; None unless the column is free text."""
+    if column.kind is not LABEL or column.contents or len(column.labels) <= BINS:
         return None
     if pc.mean(pc.match_substring(column.labels, " ")).as_py() < MIN_SHARE_OF_PHRASES:
         return None
     split = pc.ascii_split_whitespace(pc.utf8_slice_codeunits(column.labels, 0, WORDS_READ))
     words = split.flatten().dictionary_encode()
-    return sparse.csr_array(
+    counts = sparse.csr_array(
         (
             np.ones(len(words), np.float32),
             words.indices.to_numpy(),
@@ -115,3 +122,4 @@ def word_counts(column: Column) -> sparse.csr_array | None:
         ),
         shape=(column.levels, len(words.dictionary)),
     )
+    return counts, words.dictionary

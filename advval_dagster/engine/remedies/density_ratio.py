@@ -9,6 +9,7 @@ from scipy.special import logit
 from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.columns.rereading import read_cells, sampled_identities
 from advval_dagster.engine.model.adversary import Adversary, FoldModel
+from advval_dagster.engine.model.content_features import bins_of_cells
 from advval_dagster.engine.model.estimators import chosen_learner
 from advval_dagster.engine.model.workers import Workers
 from advval_dagster.engine.sample.matching import key_columns
@@ -39,7 +40,8 @@ class DensityRatio:
 
     def __call__(self, batch: Batch) -> np.ndarray:
         used = {column for fold in self.folds for column in fold.columns}
-        cells = {c: read_cells(c, batch.column(c.name, None)) for c in {*used, *self.keys}}
+        series = {column: batch.column(column.name, None) for column in {*used, *self.keys}}
+        cells = {column: read_cells(column, own) for column, own in series.items()}
         hashes = row_hashes(cells[key].identities() for key in self.keys)
         places = np.minimum(np.searchsorted(self.held_hashes, hashes), len(self.held_hashes) - 1)
         sampled = self.held_hashes[places] == hashes
@@ -51,7 +53,9 @@ class DensityRatio:
         for place, fold in enumerate(self.folds):
             if len(rows := np.flatnonzero(fold_of == place)):
                 bins = fold.encode(
-                    {column: codes[column][rows] for column in fold.columns}, len(rows)
+                    {column: codes[column][rows] for column in fold.columns},
+                    len(rows),
+                    bins_of_cells(fold.used.values(), series, rows),
                 )
                 scores[rows] = fold.classifier.log_odds(bins)
         return self.calibration[0] + self.calibration[1] * scores

@@ -10,6 +10,7 @@ import pandas as pd
 from advval_dagster.engine.columns.calendar import calendar_functions, time_problems
 from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.columns.identifiers import is_identifier
+from advval_dagster.engine.columns.nested import read_nested
 from advval_dagster.engine.columns.reading import read_column
 from advval_dagster.engine.sample.duplicates import (
     duplicate_clusters,
@@ -28,6 +29,7 @@ from advval_dagster.engine.sample.timeline import PastRows, Timeline, build_time
 from advval_dagster.errors import InputError
 from advval_dagster.result import Waiver
 from advval_dagster.settings import MIN_ROWS, Settings
+from advval_dagster.tables.nesting.unnesting import naming_fields
 from advval_dagster.tables.sampled import SampledTable
 
 
@@ -66,6 +68,7 @@ class Splits:
 
 def read_splits(train: SampledTable, test: SampledTable, settings: Settings) -> Splits:
     """Raises one `InputError` that lists every problem."""
+    settings = naming_fields(settings, (train.nesting, test.nesting), {*train.names, *test.names})
     is_test = np.repeat([False, True], [len(train.positions), len(test.positions)])
     requested = set_aside_by_request(train, test, settings)
     names = _names_to_read(train, test, requested, settings)
@@ -185,12 +188,12 @@ def _read_columns(
     columns = {}
     problems: list[str] = []
     for name in names:
-        series = (
+        series = [
             own[name] if name in own else pd.Series(None, range(rows), object)
             for own, rows in parts
-        )
+        ]
         try:
-            columns[name] = read_column(name, *series)
+            columns[name] = read_nested(name, *series) or read_column(name, *series)
         except InputError as error:
             problems += error.problems
     return columns, problems

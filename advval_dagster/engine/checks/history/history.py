@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from advval_dagster.engine.checks.history.contents import content_series
 from advval_dagster.engine.checks.history.departures import Departure
 from advval_dagster.engine.checks.history.forecast import Forecast, forecast
 from advval_dagster.engine.checks.history.relations import Ranks
@@ -105,6 +106,8 @@ def study_history(splits: Splits) -> History | None:
             or _turns_over(column, timeline)
         )
     ]
+    for column in (column for column in columns if column.contents):
+        series[column] += content_series(LevelCounts(column, timeline))
     for column, alone in missing_alone_series(columns, timeline):
         series[column].append(alone)
     if splits.group is not None:
@@ -193,6 +196,8 @@ def _is_due_to_move(forecast: Forecast, past: int) -> bool:
 
 def _turns_over(column: Column, timeline: Timeline) -> bool:
     """Whether recent periods have other values than earlier ones, as with labels that rotate."""
+    if column.contents:  # vectors and lists are always new, whether or not what they hold is
+        return False
     recent = timeline.past - min(RECENT_PERIODS, timeline.past // 3)
     start, stop = np.searchsorted(timeline.period, [recent, timeline.past])
     parts = column.codes[:start], column.codes[start:stop]

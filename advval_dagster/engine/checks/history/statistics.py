@@ -264,7 +264,8 @@ def _repeated_values(counts: LevelCounts) -> Series:
 
 def _mean(counts: LevelCounts, name: str) -> Series:
     # Whole numbers end in zeros by chance.
-    values = np.maximum(counts.column.derived[name][counts.level], 0)
+    values = counts.column.derived[name][counts.level]
+    values = np.maximum(values, 0) if name == PRECISION else values
     weights, values = counts.count * ~np.isnan(values), np.nan_to_num(values)
     rows = counts.total(weights)
     rows = np.where(rows >= MIN_PERIOD_ROWS, rows, np.nan)

@@ -1,0 +1,39 @@
+"""Describe and picture a difference within a column's values: in vectors, lists or free text."""
+
+import numpy as np
+
+from advval_dagster.engine.causes.terms import changed_terms
+from advval_dagster.engine.causes.vectors import changed_direction
+from advval_dagster.engine.columns.kinds import NUMBER
+from advval_dagster.engine.columns.vectors import Vectors
+from advval_dagster.engine.sample.marginals import Marginals
+from advval_dagster.result import Histogram
+
+UNEXPLAINED_VECTORS = "its vectors differ, though hardly in length, norm or average"
+
+
+def describe_contents(sides: Marginals) -> list[str]:
+    """A clause for each thing that differs. Words come without the length, which follows them."""
+    column = sides.column
+    if isinstance(column.contents, Vectors):
+        direction = changed_direction(sides)
+        parts = [direction.explanation.removesuffix(".")] if direction else []
+    else:
+        parts = [str(terms)] if (terms := changed_terms(sides)) else []
+    if column.contents is not None:
+        measure, distance = sides.most_changed_derived()
+        values = list(sides.values(column.derived[measure])) if measure else []
+        if distance > sides.tolerance and all(map(len, values)):
+            step = abs(values[1].mean() - values[0].mean()) / 10
+            train, test = (NUMBER.format(side.mean(), step) for side in values)
+            parts.append(f"its {measure} averages {train} in train and {test} in test")
+    return parts
+
+
+def terms_histogram(sides: Marginals) -> Histogram | None:
+    """A row holds several terms, so these shares do not add up to 1."""
+    if (terms := changed_terms(sides)) is None:
+        return None
+    train, test = np.round(terms.shares, 4).tolist()
+    axis = f"{terms.unit}s that changed most"
+    return Histogram(axis=axis, edges=(), labels=tuple(terms.names), train=train, test=test)

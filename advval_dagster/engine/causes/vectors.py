@@ -1,0 +1,120 @@
+"""Vectors of another length, with NaN, of zeros, no longer normalised, or in another direction."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from advval_dagster.engine.causes.finding import SIDES, Finding, Proof
+from advval_dagster.engine.columns.column import MISSING
+from advval_dagster.engine.columns.contents import LENGTH
+from advval_dagster.engine.columns.kinds import NUMBER
+from advval_dagster.engine.columns.vectors import NORM, UNDEFINED, Vectors
+from advval_dagster.engine.sample.marginals import MIN_HIT_ROWS, Marginals
+from advval_dagster.engine.stats.significance import z_limit
+from advval_dagster.result import Cause
+from advval_dagster.result.wording import percent
+
+# A shorter list of numbers may hold an honest few more or less, or be all zeros.
+EMBEDDING_WIDTH = 16
+NORMALISED = 0.95  # of a side's vectors have a norm of 1
+MOVED_Z = z_limit(0.0001)
+LEAST_SEPARATION = 0.15  # standard deviations along the change, which give an AUC of 0.54
+SAME_DIRECTION = 0.995  # a cosine that would be shown as 1.00
+ALONG_THE_CHANGE = "position on the line from train's average to test's"
+
+
+def vector_defect(sides: Marginals) -> Finding | None:
+    """The first that is proven, or else any."""
+    found = [finding for side in sides.suspect_sides for finding in _faults(sides, side)]
+    return max(found, key=lambda finding: min(finding.proof, Proof.LIKELY), default=None)
+
+
+def changed_direction(sides: Marginals) -> Finding | None:
+    if (along := positions_along_change(sides)) is None:
+        return None
+    train, test = sides.values(along)
+    old, new = sides.without(MISSING).shares.astype(np.float32) @ _vectors(sides).matrix
+    lengths = float(np.linalg.norm(old.astype(float)) * np.linalg.norm(new.astype(float)))
+    cosine = old.astype(float) @ new / lengths if lengths else 1.0
+    apart = f"{NUMBER.format(round(test.mean() - train.mean(), 1))} standard deviations apart"
+    if cosine >= SAME_DIRECTION:
+        return Finding("distribution", f"its vectors have moved: the sides' averages lie {apart}.")
+    text = (
+        "its vectors point in another direction: the sides' averages have a cosine of "
+        f"{cosine:.2f}, and lie {apart}."
+    )
+    return Finding("direction", text)
+
+
+def positions_along_change(sides: Marginals) -> np.ndarray | None:
+    """Each level's, in standard deviations from train's average; None if chance explains the gap.
+
+    In many dimensions any two samples differ along some line. So half of the levels give the line
+    on which the other half are placed.
+    """
+    matrix, filled = _vectors(sides).matrix, sides.without(MISSING)
+    along = np.full(sides.column.levels, np.nan)
+    for half in (0, 1):
+        own, other = slice(1 + half, None, 2), slice(2 - half, None, 2)
+        counts = filled.counts[:, other]
+        if not (counts.any(axis=1) & filled.counts[:, own].any(axis=1)).all():
+            return None
+        old, new = (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32) @ matrix[other]
+        if not (size := np.abs(new - old).max()):
+            return None
+        along[own] = matrix[own] @ ((new - old) / size) - old @ ((new - old) / size)
+        along[own] /= np.linalg.norm((new - old) / size)
+    train, test = filled.values(along)
+    if not (spread := np.sqrt((train.var() + test.var()) / 2)):
+        return None
+    # Each pair of rows counts in both halves, which doubles the variance.
+    by_chance = MOVED_Z * np.sqrt(2) * filled.noise
+    is_moved = (test.mean() - train.mean()) / spread > max(by_chance, LEAST_SEPARATION)
+    return (along - train.mean()) / spread if is_moved else None
+
+
+def _faults(sides: Marginals, side: int) -> Iterator[Finding]:
+    vectors = _vectors(sides)
+    width, is_embedding = vectors.width, vectors.width >= EMBEDDING_WIDTH
+    lengths, norms = vectors.measures[LENGTH], vectors.measures[NORM]
+    own, other = sides.counts[[side, 1 - side]]
+    suspects: list[tuple[Cause, np.ndarray, str]] = [
+        ("length", ~np.isnan(lengths) & (lengths != width), f"another length than {width:,}"),
+        ("missing", vectors.measures[UNDEFINED] > 0, "NaN or infinity in its vector"),
+        ("placeholder", norms == 0, "a vector of zeros"),
+    ]
+    if other @ (norms == 1) > NORMALISED * (other @ (norms > 0)):
+        suspects.append(("norm", (norms > 0) & (norms != 1), "a vector that is not normalised"))
+    for kind, hit, fault in suspects:
+        # No model of train's vectors can take even one of another length.
+        is_unusable = kind == "length" and is_embedding and side == 1 and not other @ hit
+        if not own @ hit or not (is_unusable or sides.has_surplus(hit, side)):
+            continue
+        is_new = sides.is_new(hit, side)
+        is_certain = is_embedding or kind == "norm"
+        proof = Proof.POSSIBLE if not is_new else Proof.CERTAIN if is_certain else Proof.LIKELY
+        shares = sides.shares[:, hit].sum(axis=1)
+        share, there = _amount(own @ hit, shares[side]), shares[1 - side]
+        text = (
+            f"{share} of {SIDES[side]} has {fault}{_usual(sides, kind, hit, side)}, against "
+            f"{percent(there) if there else 'none'} of {SIDES[1 - side]}."
+        )
+        yield Finding(kind, text, proof, shares[1], hit, side, is_new)
+
+
+def _amount(rows: int, share: float) -> str:
+    return "one row" if rows == 1 else percent(share) if share >= 0.001 else "under 0.1%"
+
+
+def _usual(sides: Marginals, kind: Cause, hit: np.ndarray, side: int) -> str:
+    """The median length or norm of the vectors that are hit, unless they are a very few."""
+    if kind not in (LENGTH, NORM) or sides.counts[side] @ hit < MIN_HIT_ROWS:
+        return ""
+    values = sides.values(np.where(hit, _vectors(sides).measures[kind], np.nan))[side]
+    median = values[len(values) // 2]
+    return f" (median {kind} {NUMBER.format(median, 1 if kind == LENGTH else 0)})"
+
+
+def _vectors(sides: Marginals) -> Vectors:
+    assert isinstance(sides.column.contents, Vectors)
+    return sides.column.contents
