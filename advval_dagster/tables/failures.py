@@ -36,6 +36,12 @@ def asking_database(side: str) -> AbstractContextManager[None]:
                 f"{side}'s table was not found. Check that it is built, and write its name and "
                 "its schema's in the letter case that the database stores."
             )
+        if kinds & {"ArrowInvalid", "ArrowTypeError"}:
+            return InputError(
+                f"{side} has a value that does not fit its column's type, such as text among "
+                "SQLite's numbers. Cast that column to text in a view, or leave it out with "
+                "ignore=."
+            )
         if kinds & CONNECTION_ERRORS:
             return ReadError(
                 f"{side}'s database dropped the connection or gave up the query: {name}. Check "

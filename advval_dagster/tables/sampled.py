@@ -49,6 +49,10 @@ class SampledTable:
     normalizers: Mapping[str, Normalizer]
     nesting: Nesting
 
+    @property
+    def is_warehouse(self) -> bool:
+        return isinstance(self.table, WarehouseTable)
+
     def map(self, work: Callable[[Batch], Answer], names: Sequence[str]) -> Iterator[Answer]:
         """What `work` makes of each batch of the named columns, normalized like the sample."""
         rows, sized = 0, partial(_with_size, self._reading(work))

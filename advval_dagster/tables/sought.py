@@ -13,7 +13,8 @@ class Sought:
     """One column of the rows that are sought, in each form in which it can be told.
 
     Attributes:
-        numbers: NaN where missing. Dates are in seconds since 1970, and flags are 0 or 1.
+        numbers: NaN where missing. Dates are in seconds since 1970, flags are 0 or 1, and a list
+            is its largest number.
         tolerances: For each number, how far off one may be that counts as equal.
         texts: None where missing.
     """

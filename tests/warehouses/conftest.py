@@ -56,14 +56,14 @@ def spark(tmp_path_factory):
 def store(request, tmp_path):
     """Puts a frame in the warehouse that the test names, and gives the split."""
 
-    def put(frame, name="Rows"):
+    def put(frame, name="Rows", types=None):
         if request.param == "spark":
             cells = pa.Table.from_pandas(frame, preserve_index=False)
             pq.write_table(cells, tmp_path / name, coerce_timestamps="us")
             return request.getfixturevalue("spark").read.parquet(str(tmp_path / name))
         if request.param == "postgres":
             server = request.getfixturevalue("postgres")
-            frame.to_sql(name, server.engine, index=False, if_exists="replace")
+            frame.to_sql(name, server.engine, index=False, if_exists="replace", dtype=types)
             # As on a replica, not even a temporary table can be made.
             return f"{server.url}?options=-c%20default_transaction_read_only%3Don#{name}"
         path = tmp_path / f"shop.{request.param}"

@@ -1,7 +1,8 @@
 """URLs, Ibis' tables and what differs between databases."""
 
 import json
-from contextlib import nullcontext
+import sqlite3
+from contextlib import closing, nullcontext
 
 import duckdb
 import ibis
@@ -62,6 +63,22 @@ def test_a_dropped_connection_may_be_retried(postgres, train):
     for source in (f"{postgres.url}#dropping", connection.table("dropping")):
         with pytest.raises(ReadError, match=r"test's database dropped the connection.*run again"):
             validate(train, source)
+
+
+def test_a_search_that_cannot_find_trains_own_rows_is_an_error(shop):
+    test = ibis.connect(shop).table("broken").mutate(noise=ibis.random())
+    with pytest.raises(ReadError, match=r"did not find again .* query that is random"):
+        validate(test, test, max_rows=200)
+
+
+def test_text_among_sqlites_numbers_is_explained(tmp_path, train):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as connection:
+        train.to_sql("rows", connection, index=False)
+        connection.executescript("UPDATE rows SET income = 'unknown' WHERE age = 30")
+    source = f"sqlite://{tmp_path}/shop.db#rows"
+    with pytest.raises(InputError, match=r"does not fit its column's type.*ignore="):
+        validate(train, source)
+    assert validate(train, source, ignore=["income"]).verdict == "pass"
 
 
 def test_names_stay_names_and_the_file_is_left_unlocked(shop, monkeypatch):
@@ -134,7 +151,10 @@ class Compiling:
 )
 def test_every_query_compiles_for_the_cloud_warehouses(dialect, hashed, name):
     rows = customers(20_000, 1).rename(columns={"income": "Income"}).sort_values("joined")
-    rows = rows.assign(spend=rows["spend"] // 100, Income=rows["Income"] // 1000)  # all are sought
+    # So coarse that the search needs every kind of column.
+    rows = rows[["joined", "plan", "active"]].assign(
+        Income=rows["Income"] // 1000, tastes=[[0.5, age % 3] for age in rows["age"]]
+    )
     local = ibis.duckdb.connect()
     local.con.from_df(rows[:-2000]).create("train")
     warehouse = Compiling(local, dialect)
@@ -148,4 +168,4 @@ def test_every_query_compiles_for_the_cloud_warehouses(dialect, hashed, name):
     assert all(hashed in query and name in query for query in (sample, periods))
     assert "GROUP BY" in counts
     assert searches
-    assert all(" IN ('" in query and "GROUP BY" in query for query in searches)
+    assert all(" IN ('" in query and "MAX(" in query for query in searches)

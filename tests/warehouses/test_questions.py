@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sqlalchemy as sa
 from helpers import AWKWARD_NAMES, customers, named
 
 from advval_dagster import InputError, Settings, reweight, validate
@@ -11,6 +12,7 @@ from advval_dagster.engine.sample.matching import occur_in_train
 from advval_dagster.engine.sample.splits import read_splits
 from advval_dagster.tables.periods import Periods
 from advval_dagster.tables.sampling import sample_splits
+from advval_dagster.tables.warehouses import warehouse
 
 KINDS = ["duckdb", "sqlite", "postgres", "spark"]
 everywhere = pytest.mark.parametrize("store", KINDS, indirect=True)
@@ -112,6 +114,22 @@ def test_shared_rows_of_coarse_columns_are_found_without_sending_the_table(store
     )
     assert result.shared_rows.excessive
     assert sum(sent) < 3000
+
+
+@pytest.mark.parametrize("store", ["duckdb", "postgres", "spark"], indirect=True)
+def test_shared_embeddings_are_found_without_sending_the_table(store, sent, rng):
+    rows = pd.DataFrame({"embedding": rng.normal(size=(5100, 4)).tolist(), "liked": [0, 1] * 2550})
+    train = store(rows[:5000], types={"embedding": sa.ARRAY(sa.Double)})
+    result = validate(train, rows[4900:], max_rows=200, keep=["embedding"])
+    assert (result.shared_rows.share, sum(sent) < 700) == (0.5, True)
+
+
+@in_duckdb
+def test_a_search_that_would_fetch_the_table_is_refused(store, monkeypatch, rng):
+    monkeypatch.setattr(warehouse, "MAX_CANDIDATES", 1000)
+    rows = pd.DataFrame({"price": rng.random(3000).astype(str)})
+    with pytest.raises(InputError, match=r"Over 1,000 rows of train .* Cast numbers"):
+        validate(store(rows[200:]), rows[:200], max_rows=200)
 
 
 @in_duckdb

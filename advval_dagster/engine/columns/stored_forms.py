@@ -1,5 +1,8 @@
 """A column's values in the forms in which a database may store them."""
 
+from decimal import Decimal
+from numbers import Real
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -16,8 +19,10 @@ FLAGS = pa.array(["False", "True"], pa.large_string())
 PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,14})$"  # 15 digits fit a float
 
 
-def as_sought(column: Column, rows: np.ndarray, stored: pd.Series) -> Sought:
-    """Of these sampled rows. `stored` are cells of the table that is to be searched."""
+def as_sought(column: Column, rows: np.ndarray, stored: pd.Series, test: pd.Series) -> Sought:
+    """Of these sampled rows. `stored` and `test` are the cells that the column was read from."""
+    if any(isinstance(cell, list | np.ndarray) for cell in stored.dropna().head(1)):
+        return _largest_numbers(column.name, pd.concat([stored, test]).iloc[rows])
     codes = column.codes[rows]
     if column.kind is LABEL:
         flags = pc.index_in(column.labels, FLAGS).to_numpy(zero_copy_only=False)
@@ -31,6 +36,19 @@ def as_sought(column: Column, rows: np.ndarray, stored: pd.Series) -> Sought:
         spelled = [None if np.isnan(number) else f"{number:.0f}" for number in numbers]
         return Sought(column.name, numbers, tolerances, spelled)
     return Sought(column.name, numbers, tolerances)
+
+
+def _largest_numbers(name: str, cells: pd.Series) -> Sought:
+    if not all(isinstance(cell, list | np.ndarray) for cell in cells.dropna()):
+        return Sought(name)  # lists on one side, and their text on the other
+    numbers = cells.map(_largest, na_action="ignore").to_numpy(float, na_value=np.nan)
+    return Sought(name, numbers, np.abs(numbers) * FLOAT32_ERROR)
+
+
+def _largest(items: list[object] | np.ndarray) -> float:
+    if isinstance(items, list):
+        items = np.array([one for one in items if isinstance(one, Real | Decimal)], float)
+    return float(items.max()) if items.size and items.dtype.kind in "iuf" else np.nan
 
 
 def _are_integers_as_text(cells: pd.Series) -> bool:

@@ -11,6 +11,7 @@ from advval_dagster.engine.columns.rereading import read_cells, sampled_identiti
 from advval_dagster.engine.columns.stored_forms import as_sought
 from advval_dagster.engine.sample.splits import Splits
 from advval_dagster.engine.stats.hashing import row_hashes
+from advval_dagster.errors import ReadError
 from advval_dagster.tables.sampled import SampledTable
 from advval_dagster.tables.sought import SoughtColumns
 from advval_dagster.tables.table import Batch
@@ -20,6 +21,7 @@ MAX_KEYS, ENOUGH_ENTROPY = 6, 28
 TEXT_COST = 3  # looking up a text takes about this many times as long as a number
 SIFTED_KEYS, SIEVE_BITS = 3, 20
 SLICE_ROWS = 2**16  # small enough to be worked on in cache
+MOST_LOST = 0.5  # of train's sampled rows between two queries: a live table has a few updated
 
 
 def occur_in_train(
@@ -40,10 +42,22 @@ def occur_in_train(
     for compared in [columns] if train.in_memory or len(keys) == len(columns) else [keys, columns]:
         if len(suspects):
             search = _Search(rows[suspects], keys[:SIFTED_KEYS], compared)
-            found = _count(train, search, _sought(train, columns, rows[suspects]))
+            found = _count(train, search, _sought(splits, columns, rows[suspects]))
+            if train.is_warehouse:
+                _refuse_blind_search(found[itself[suspects]])
             suspects = suspects[found > itself[suspects]]
     occurs[suspects] = True
     return occurs
+
+
+def _refuse_blind_search(found_of_trains_own: np.ndarray) -> None:
+    """Each sampled row of train must find itself, or finding none of test's would mean nothing."""
+    if np.count_nonzero(found_of_trains_own == 0) > MOST_LOST * len(found_of_trains_own):
+        raise ReadError(
+            "train's database did not find again the rows that it gave as a sample. Store the "
+            "result of a query that is random or reads the clock, and run when nothing "
+            "is writing to it."
+        )
 
 
 def key_columns(columns: Sequence[Column]) -> list[Column]:
@@ -71,9 +85,10 @@ def _entropy(column: Column) -> float:
     return -np.log(np.square(column.counts / len(column.codes)).sum())
 
 
-def _sought(train: SampledTable, columns: Sequence[Column], rows: np.ndarray) -> SoughtColumns:
+def _sought(splits: Splits, columns: Sequence[Column], rows: np.ndarray) -> SoughtColumns:
     for column in _by_worth(columns):
-        yield as_sought(column, rows, train.columns[column.name])
+        cells = (side.columns[column.name] for side in (splits.train, splits.test))
+        yield as_sought(column, rows, *cells)
 
 
 class _Search:

@@ -35,7 +35,8 @@ class QueryLibrary(Protocol):
     def literal(self, value: object) -> Any: ...
 
     def as_number(self, column: Any, storage: Storage) -> Any:
-        """A float. A time is in seconds since 1970, with or without their fraction."""
+        """A float. A time is in seconds since 1970, with or without their fraction. Of a
+        vector, it is the largest number."""
 
     def floor_as_text(self, number: Any) -> Any: ...
 

@@ -48,7 +48,7 @@ def key_parts(sought: SoughtColumns, storages: Mapping[str, Storage]) -> dict[st
     """Of a few columns that between them nearly identify a row."""
     parts, entropy = {}, 0.0
     for column in sought:
-        if (part := _part(column, storages[column.name])) is not None:
+        if (part := _part(column, storages.get(column.name, Storage.OTHER))) is not None:
             parts[column.name] = part
             entropy += part.entropy
         if len(parts) == MAX_PARTS or entropy > ENOUGH_ENTROPY:

@@ -104,6 +104,8 @@ class IbisLibrary:
             column = column.cast(dt.Timestamp("UTC")).epoch_seconds()
         elif storage is Storage.FLAG:
             column = column.cast(dt.int32)
+        elif storage is Storage.VECTOR:
+            column = column.maxs()
         return column.cast(dt.float64)
 
     def floor_as_text(self, number: Any) -> Any:
@@ -126,15 +128,19 @@ def _portable(column: Any) -> Any:
     """In a type that Ibis can hand to Arrow from every driver."""
     kind = column.type()
     if kind.is_decimal() and kind.scale != 0:  # PostgreSQL's may have any number of places
-        return column.cast(dt.float64)
+        return _cast(column, kind).cast(dt.float64)  # and its money is a decimal only to Ibis
+    if kind.is_array() and kind.value_type.is_decimal():
+        return column.cast(dt.Array(dt.float64))
     # To Ibis, an enumeration is a string already.
     is_text = kind.is_string() or kind.is_uuid() or kind.is_inet() or kind.is_macaddr()
-    return _as_text(column) if is_text or kind.is_unknown() else column
+    return _as_text(column) if is_text or kind.is_unknown() or kind.is_geospatial() else column
 
 
 def _storage(kind: dt.DataType) -> Storage:
     if kind.is_timestamp():
         return Storage.LOCAL_TIME if kind.timezone is None else Storage.INSTANT
+    if kind.is_array() and kind.value_type.is_numeric():
+        return Storage.VECTOR
     for storage, holds in (
         (Storage.TEXT, kind.is_string),
         (Storage.FLAG, kind.is_boolean),

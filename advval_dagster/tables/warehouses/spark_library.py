@@ -82,7 +82,7 @@ class SparkLibrary:
             minutes = functions.hour(time) * 60 + functions.minute(time)
             days = functions.unix_date(column.cast("date"))
             return days * DAY + minutes * 60 + functions.second(time)
-        return column.cast("double")
+        return (functions.array_max(column) if storage is Storage.VECTOR else column).cast("double")
 
     def floor_as_text(self, number: Column) -> Column:
         return functions.floor(number).cast("string")
@@ -95,4 +95,6 @@ class SparkLibrary:
 
 
 def _storage(kind: types.DataType) -> Storage:
+    if isinstance(kind, types.ArrayType) and isinstance(kind.elementType, types.NumericType):
+        return Storage.VECTOR
     return next((own for base, own in STORAGES.items() if isinstance(kind, base)), Storage.OTHER)

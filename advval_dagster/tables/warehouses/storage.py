@@ -10,7 +10,13 @@ class Storage(Enum):
     DATE = auto()
     LOCAL_TIME = auto()  # a timestamp with no zone
     INSTANT = auto()  # and one with a zone
-    OTHER = auto()  # such as a list, which not every database can sort or group
+    VECTOR = auto()  # a list of numbers
+    OTHER = auto()
+
+    @property
+    def is_sortable(self) -> bool:
+        """Whether every database can sort and group by it."""
+        return self not in (Storage.VECTOR, Storage.OTHER)
 
     @property
     def is_temporal(self) -> bool:

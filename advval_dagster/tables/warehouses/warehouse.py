@@ -132,7 +132,7 @@ class WarehouseTable(RemoteTable):
     def _sortable(self, columns: Selection) -> list[str]:
         """In the order of their names, so that the order of the table's columns changes no lot."""
         places = (columns[name] for name in sorted(columns))
-        return [alias(place) for place in places if self.storages[place] is not Storage.OTHER]
+        return [alias(place) for place in places if self.storages[place].is_sortable]
 
     def _batch(self, cells: pa.Table, columns: Selection) -> Batch:
         def column(name: str, rows: np.ndarray | None) -> pd.Series:
