@@ -65,7 +65,7 @@ class SampledTable:
 
     def sample_periods(self, periods: Periods, names: Sequence[str]) -> PeriodSample:
         """A count and a sample of each period, normalized like the sample."""
-        if not isinstance(self.table, WarehouseTable) or periods.column in self.nesting.by_name:
+        if not isinstance(self.table, WarehouseTable):
             return PeriodSample.joining(self.map(partial(sample_batch, periods, names), names))
         found = self.table.sample_periods(
             periods, self._selection(names), self.columns[periods.column]
@@ -81,8 +81,7 @@ class SampledTable:
         copies past `COPIES_NEEDED`."""
         if not isinstance(self.table, WarehouseTable):
             return self.map(work, names)
-        fields = self.nesting.by_name  # a database is asked only about its own columns
-        stored = (self._as_stored(one) for one in sought if one.name not in fields)
+        stored = map(self._as_stored, sought)
         return self.table.seek(self._reading(work), self._selection(names), stored)
 
     def derive(self, work: Callable[[Batch], np.ndarray], names: Sequence[str]) -> Any:
@@ -99,9 +98,9 @@ class SampledTable:
     def _as_stored(self, sought: Sought) -> Sought:
         """Without texts, if the table may hold them in another form."""
         normalizer = self.normalizers.get(sought.name)
-        if normalizer and sought.texts and normalizer.may_have_rewritten(sought.texts):
-            return replace(sought, texts=None)
-        return sought
+        is_rewritten = normalizer and sought.texts and normalizer.may_have_rewritten(sought.texts)
+        is_decoded = sought.name in self.nesting.fields
+        return replace(sought, texts=None) if is_rewritten or is_decoded else sought
 
     def _reading(self, work: Callable[[Batch], Answer]) -> Callable[[Batch], Answer]:
         return partial(_normalized, work, self.normalizers, self.nesting)

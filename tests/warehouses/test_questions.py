@@ -124,6 +124,17 @@ def test_shared_embeddings_are_found_without_sending_the_table(store, sent, rng)
     assert (result.shared_rows.share, sum(sent) < 700) == (0.5, True)
 
 
+@pytest.mark.parametrize("store", ["duckdb", "spark"], indirect=True)
+def test_a_structs_fields_give_the_periods_and_narrow_the_search(store, sent, rng):
+    days = (START + pd.to_timedelta(np.arange(6000) // 200, "D")).date
+    events = [{"day": day, "paid": {"sum": rng.random()}} for day in days]
+    train = pd.DataFrame({"event": events[:5800], "json": ['{"a": [1, 2]}', "[3]"] * 2900})
+    test = train[-200:].assign(event=[old | {"day": days[-1]} for old in events[:200]])
+    result = validate(store(train), test, time_column="event.day", max_rows=200)
+    assert (result.periods.train_periods, result.shared_rows.share) == (29, 1)
+    assert sent[-1] < 500
+
+
 @in_duckdb
 def test_a_search_that_would_fetch_the_table_is_refused(store, monkeypatch, rng):
     monkeypatch.setattr(warehouse, "MAX_CANDIDATES", 1000)

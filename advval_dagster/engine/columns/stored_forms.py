@@ -21,7 +21,7 @@ PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,14})$"  # 15 digits fit a float
 
 def as_sought(column: Column, rows: np.ndarray, stored: pd.Series, test: pd.Series) -> Sought:
     """Of these sampled rows. `stored` and `test` are the cells that the column was read from."""
-    if any(isinstance(cell, list | np.ndarray) for cell in stored.dropna().head(1)):
+    if column.contents is not None:
         return _largest_numbers(column.name, pd.concat([stored, test]).iloc[rows])
     codes = column.codes[rows]
     if column.kind is LABEL:

@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from advval_dagster.tables.dialects import PLAIN
 from advval_dagster.tables.failures import asking_database
 from advval_dagster.tables.table import Header, Selection, Table
-from advval_dagster.tables.warehouses.expressions import alias
 from advval_dagster.tables.warehouses.lots import LOTS, lot_of
 from advval_dagster.tables.warehouses.remote import RemoteTable
+from advval_dagster.tables.warehouses.storage import alias
 
 Connect = Callable[[], AbstractContextManager[Any]]
 

@@ -7,12 +7,7 @@ import pyarrow as pa
 
 from advval_dagster.tables.warehouses.storage import Storage
 
-# A query names a table's columns by their place, so that none of these can clash with one.
-LOT, PERIOD, COUNT = "lot", "period", "copies"
-
-
-def alias(place: int) -> str:
-    return f"c{place}"
+LOT, PERIOD, COUNT = "lot", "period", "copies"  # the columns that queries add
 
 
 class QueryLibrary(Protocol):

@@ -1,7 +1,7 @@
 """Queries through Ibis, which is an extra."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -16,9 +16,9 @@ from ibis.backends.sql import SQLBackend
 from advval_dagster.errors import InputError
 from advval_dagster.tables.failures import asking_database, replacing_errors
 from advval_dagster.tables.table import Header, Table
-from advval_dagster.tables.warehouses.expressions import COUNT, LOT, alias
+from advval_dagster.tables.warehouses.expressions import COUNT, LOT
 from advval_dagster.tables.warehouses.lots import LOTS, Modulo, lot_of
-from advval_dagster.tables.warehouses.storage import Storage
+from advval_dagster.tables.warehouses.storage import Storage, alias, stored_columns
 from advval_dagster.tables.warehouses.warehouse import WarehouseTable
 
 HASHED_COLUMNS = 16  # enough to spread the rows; the others only order those that tie
@@ -50,7 +50,9 @@ def open_ibis(table: ibis.Table, backend: Any, connect: Connect, side: str) -> T
         header=Header.of(table.columns),
         library=IbisLibrary(connect, backend.has_operation(ops.Hash), modulo, side),
         frame=frame,
-        storages=list(map(_storage, frame.schema().types)),
+        stored=stored_columns(
+            zip(table.columns, frame.schema().types, strict=True), _storage, _fields
+        ),
     )
 
 
@@ -112,7 +114,7 @@ class IbisLibrary:
         return _as_text(number.floor())
 
     def beginning(self, text: Any, length: int) -> Any:
-        return text.substr(0, length).fill_null("")
+        return _as_text(text).substr(0, length).fill_null("")
 
     def joined(self, texts: Sequence[Any], separator: str) -> Any:
         rest = [part for text in texts[1:] for part in (separator, text)]
@@ -150,6 +152,10 @@ def _storage(kind: dt.DataType) -> Storage:
         if holds():
             return storage
     return Storage.OTHER
+
+
+def _fields(kind: dt.DataType) -> Iterable[tuple[str, dt.DataType]]:
+    return kind.fields.items() if kind.is_struct() else ()
 
 
 def _as_text(column: Any) -> Any:

@@ -13,9 +13,9 @@ from pyspark.sql import Column, DataFrame, functions, types
 from advval_dagster.errors import InputError
 from advval_dagster.tables.failures import running_query
 from advval_dagster.tables.table import Header, Table
-from advval_dagster.tables.warehouses.expressions import COUNT, LOT, alias
+from advval_dagster.tables.warehouses.expressions import COUNT, LOT
 from advval_dagster.tables.warehouses.lots import LOTS
-from advval_dagster.tables.warehouses.storage import Storage
+from advval_dagster.tables.warehouses.storage import Storage, alias, stored_columns
 from advval_dagster.tables.warehouses.time_bounds import DAY
 from advval_dagster.tables.warehouses.warehouse import WarehouseTable
 
@@ -39,7 +39,7 @@ def open_spark(frame: DataFrame, side: str) -> Table:
             header=Header.of(field.name for field in fields),
             library=SparkLibrary(side),
             frame=frame.toDF(*map(alias, range(len(fields)))),
-            storages=[_storage(field.dataType) for field in fields],
+            stored=stored_columns(_fields(frame.schema), _storage, _fields),
         )
 
 
@@ -98,3 +98,8 @@ def _storage(kind: types.DataType) -> Storage:
     if isinstance(kind, types.ArrayType) and isinstance(kind.elementType, types.NumericType):
         return Storage.VECTOR
     return next((own for base, own in STORAGES.items() if isinstance(kind, base)), Storage.OTHER)
+
+
+def _fields(kind: types.DataType) -> list[tuple[str, types.DataType]]:
+    fields = kind.fields if isinstance(kind, types.StructType) else []
+    return [(field.name, field.dataType) for field in fields]

@@ -36,9 +36,9 @@ def time_bounds(periods: Periods, storage: Storage, examples: pd.Series, side: s
         if storage is Storage.TEXT and _all_match(examples, form):
             return [moment.strftime(layout) for moment in _moments(periods.edges, step)]
     raise InputError(
-        f"time_column {periods.column!r} in {side} is not a date, a number or text in one ISO "
-        "form, so its database cannot sort it by time. Cast it to a date or a timestamp, in a "
-        "view or in the query."
+        f"time_column {periods.column!r} in {side} is not stored as a date, a number or text in "
+        "one ISO form, so its database cannot sort it by time. Cast it to a date or a timestamp, "
+        "in a view or in the query."
     )
 
 

@@ -1,6 +1,6 @@
 """Every question that a table is asked, as a query in Ibis or Spark."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,15 +13,16 @@ from advval_dagster.tables.arrow_types import read_cells
 from advval_dagster.tables.periods import Periods, PeriodSample
 from advval_dagster.tables.sought import COPIES_NEEDED, SoughtColumns
 from advval_dagster.tables.table import Answer, Batch, Selection
-from advval_dagster.tables.warehouses.expressions import COUNT, LOT, PERIOD, QueryLibrary, alias
+from advval_dagster.tables.warehouses.expressions import COUNT, LOT, PERIOD, QueryLibrary
 from advval_dagster.tables.warehouses.fingerprints import SEPARATOR, fingerprint_lists, key_parts
 from advval_dagster.tables.warehouses.lots import LOTS, lots_below
 from advval_dagster.tables.warehouses.remote import RemoteTable
-from advval_dagster.tables.warehouses.storage import Storage
+from advval_dagster.tables.warehouses.storage import Storage, Stored, alias
 from advval_dagster.tables.warehouses.time_bounds import time_bounds
 
 PERIOD_DRAW = 2  # joins the seed, after 0 and 1 for train's and test's samples
 MAX_CANDIDATES = 250_000  # rows from one search, which are held in memory
+WITHIN_JSON = Stored((), Storage.OTHER)  # a field that the database does not know of
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -30,12 +31,12 @@ class WarehouseTable(RemoteTable):
 
     Attributes:
         frame: The library's, with each column named by `alias`.
-        storages: Of those columns.
+        stored: Those columns, and their structs' fields, by name.
     """
 
     library: QueryLibrary
     frame: Any
-    storages: Sequence[Storage]
+    stored: Mapping[str, Stored]
 
     def count(self) -> int:
         return self.library.fetch(self.library.counted(self.frame, []))[COUNT][0].as_py()
@@ -53,15 +54,17 @@ class WarehouseTable(RemoteTable):
         self, periods: Periods, columns: Selection, examples: pd.Series
     ) -> PeriodSample:
         """`examples` are cells of the time column."""
-        library, place = self.library, self.places[periods.column]
-        time, numbers = alias(place), range(len(periods.rates))
-        bounds = time_bounds(periods, self.storages[place], examples, self.side)
+        library, numbers = self.library, range(len(periods.rates))
+        time = self.stored.get(periods.column, WITHIN_JSON)
+        bounds = time_bounds(periods, time.storage, examples, self.side)
         edges = list(map(library.literal, bounds))
 
         def by_period(frame: Any, values: Sequence[int]) -> Any:
-            return self._stepwise(frame[time], edges[1:-1], values)
+            return self._stepwise(time.of(frame), edges[1:-1], values)
 
-        past = self.frame.filter((self.frame[time] >= edges[0]) & (self.frame[time] < edges[-1]))
+        past = self.frame.filter(
+            (time.of(self.frame) >= edges[0]) & (time.of(self.frame) < edges[-1])
+        )
         numbered = library.with_column(past, PERIOD, by_period(past, numbers))
         counts = self.library.fetch(library.counted(numbered, [PERIOD]))
         table_rows = np.zeros(len(numbers), int)
@@ -97,13 +100,12 @@ class WarehouseTable(RemoteTable):
 
     def _candidates(self, sought: SoughtColumns) -> Iterator[Any]:
         """Queries that share no row."""
-        places = self.places
-        parts = key_parts(sought, {name: self.storages[place] for name, place in places.items()})
+        parts = key_parts(sought, {name: one.storage for name, one in self.stored.items()})
         if not parts:
             yield self.frame
             return
         texts = [
-            part.of_column(self.library, self.frame[alias(places[name])])
+            part.of_column(self.library, self.stored[name].of(self.frame))
             for name, part in parts.items()
         ]
         fingerprint = self.library.joined(texts, SEPARATOR)
@@ -131,8 +133,8 @@ class WarehouseTable(RemoteTable):
 
     def _sortable(self, columns: Selection) -> list[str]:
         """In the order of their names, so that the order of the table's columns changes no lot."""
-        places = (columns[name] for name in sorted(columns))
-        return [alias(place) for place in places if self.storages[place].is_sortable]
+        names = (name for name in sorted(columns) if self.stored[name].storage.is_sortable)
+        return [alias(columns[name]) for name in names]
 
     def _batch(self, cells: pa.Table, columns: Selection) -> Batch:
         def column(name: str, rows: np.ndarray | None) -> pd.Series:
