@@ -121,3 +121,18 @@ class Inbox:
     @property
     def titles(self):
         return [message["title"] for message in self.messages]
+
+
+def deliveries(rows, seed, further=0.0):
+    """Late ones are harder to tell, and minutes to guess, the `further` they go."""
+    rng = np.random.default_rng(seed)
+    distance, load = rng.normal(further, 1, rows), rng.normal(size=rows)
+    noise = rng.normal(size=rows) * np.exp(distance / 2)
+    return pd.DataFrame(
+        {
+            "distance": distance,
+            "load": load,
+            "depot": rng.choice(["north", "south", "east"], rows),
+            "minutes": 60 + 8 * distance + 4 * load + 2 * noise,
+        }
+    )

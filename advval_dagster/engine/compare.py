@@ -24,7 +24,11 @@ def compare(splits: Splits, settings: Settings) -> Result:
         outcomes = {}
         for check in (check for check in CHECKS if check.applies(settings)):
             outcomes[check] = outcome = check.run(comparison)
-            comparison = replace(comparison, blames=comparison.blames + outcome.blames)
+            comparison = replace(
+                comparison,
+                blames=comparison.blames + outcome.blames,
+                facts={**comparison.facts, **outcome.facts},
+            )
     train, test = splits.train, splits.test
     return Result(
         verdict=worst(outcome.verdict for check, outcome in outcomes.items() if check.decides),
@@ -39,7 +43,7 @@ def compare(splits: Splits, settings: Settings) -> Result:
             )
             for check, outcome in outcomes.items()
         ),
-        **{name: fact for outcome in outcomes.values() for name, fact in outcome.facts.items()},
+        **comparison.facts,
         rows=RowCounts(
             train=train.rows,
             test=test.rows,

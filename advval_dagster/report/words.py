@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from advval_dagster.engine.checks import AUC_CHECK
 from advval_dagster.result import CheckResult, Culprit, Periods, Result, WeightsSummary
-from advval_dagster.result.wording import percent, quoted
+from advval_dagster.result.wording import MATERIAL_RELIANCE, percent, quoted, skill_cost
 
 FINDINGS = {
     "pass": "train and test match",
@@ -107,8 +107,13 @@ def next_steps(result: Result) -> Iterator[str]:
 def _ignore_advice(result: Result) -> Iterator[str]:
     if result.culprits:
         ignore = [*result.settings["ignore"], *(culprit.column for culprit in result.culprits)]
+        cost = ""
+        # Noise can make all of them seem to cost less than one.
+        lost = max(result.joint_reliance or 0, *(one.reliance or 0 for one in result.culprits))
+        if lost >= MATERIAL_RELIANCE:
+            cost = f", at the cost of {skill_cost(lost, result.settings['target'])}"
         yield (
-            f"To go on without {'it' if len(result.culprits) == 1 else 'them'}, rerun with "
+            f"To go on without {'it' if len(result.culprits) == 1 else 'them'}{cost}, rerun with "
             f"ignore={ignore!r}"
         )
 

@@ -31,6 +31,7 @@ Cause = Literal[
     "direction",
     "distribution",
 ]
+LabelFault = Literal["shuffled", "flipped", "rescaled"]
 Unit = Literal["number", "share", "date"]
 
 
@@ -97,6 +98,7 @@ class Culprit(Facts):
     auc_without: float
     histogram: Histogram  # of the segment, if there is one
     history: History | None = None
+    reliance: float | None = None  # with a target: the share of a model's skill lost without it
 
 
 class SetAside(Facts):
@@ -126,6 +128,18 @@ class TargetLeak(Facts):
 
     column: str
     score: float
+
+
+class TargetRelation(Facts):
+    """A quick model's skill on test, and the skill that the shift in the features explains.
+
+    Skill is R squared for an amount, and the Brier skill score for classes.
+    """
+
+    changed: bool
+    expected: float | None  # None where the labelled rows hardly overlap
+    observed: float
+    fault: LabelFault | None = None  # what test's labels look like, if the relation changed
 
 
 class NewGap(Facts):
@@ -207,6 +221,8 @@ class Result(Facts):
     target_shift: TargetShift | None
     target_leaks: tuple[TargetLeak, ...] = ()
     target_not_scanned: str | None = "no target is set"  # why the search for leaks could not run
+    target_relation: TargetRelation | None = None  # None without labels on both sides
+    joint_reliance: float | None = None  # as a culprit's `reliance`, for all of them at once
     new_gaps: tuple[NewGap, ...]
     shared_rows: SharedRows
     groups: Groups | None

@@ -163,6 +163,7 @@ def test_other_checks_warn_unless_made_blocking(project):
         "no_shared_rows": False,
         "no_new_gaps": True,
         "no_target_leak": True,
+        "target_relation_holds": True,
     }
     assert "model" in run.made
     project.define(model, gate(project, blocking_checks=["no_shared_rows"]))

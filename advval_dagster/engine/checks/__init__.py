@@ -50,6 +50,12 @@ CHECKS = (
     Check("no_new_gaps", "new_missing", "No missing values or placeholders newly cover over 2%."),
     Check("no_target_leak", "target_leak", "No one column gives the target away.", needs="target"),
     Check(
+        "target_relation_holds",
+        "target_relation",
+        "The features predict test's labels, if it has any, as well as their shift allows.",
+        needs="target",
+    ),
+    Check(
         "usual_row_count",
         "row_count",
         "Test has a usual number of rows for its period.",

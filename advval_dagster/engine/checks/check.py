@@ -20,7 +20,7 @@ class Comparison:
 
     Attributes:
         history: None without a `time_column`, or with too few periods.
-        blames: From the checks that ran before.
+        blames, facts: From the checks that ran before.
     """
 
     splits: Splits
@@ -28,6 +28,7 @@ class Comparison:
     settings: Settings
     workers: Workers
     blames: tuple[Blame, ...] = ()
+    facts: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Outcome:
         columns: Those that it blames.
         figures: Numbers that a host may plot over time.
         blames: What it holds against columns, which become the result's culprits.
-        facts: Fields of `Result` that this check fills.
+        facts: Fields of `Result` that this check fills, or adds to.
     """
 
     verdict: Verdict

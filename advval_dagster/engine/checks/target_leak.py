@@ -6,6 +6,7 @@ import numpy as np
 
 from advval_dagster.engine.checks.check import Comparison, Outcome, listed
 from advval_dagster.engine.columns.column import MISSING, Column
+from advval_dagster.engine.model.target_model import is_amount
 from advval_dagster.engine.model.univariate import balanced_accuracy, deal, explained_variance
 from advval_dagster.engine.stats.auc import wilson_interval
 from advval_dagster.result import TargetLeak
@@ -15,7 +16,6 @@ LEAK_ACCURACY = 0.93
 LEAK_VARIANCE = 0.985
 PERFECT = 0.999  # a leak even where the rows are too few to be sure of the accuracy
 MAX_CLASSES = 50  # the commonest, which settle it
-MAX_NUMBERED_CLASSES = 20  # a target with more numbers is an amount
 MIN_CLASS_ROWS = 10
 WORTH_A_LINE = 0.2  # of the ranks' variance; with less, no line comes near a leak's
 TRIMMED = 0.005
@@ -29,8 +29,7 @@ def run(comparison: Comparison) -> Outcome:
     train = np.flatnonzero(~splits.sample.is_test)
     target = splits.target.take(train)
     folds = deal(splits.sample.clusters[train], comparison.settings.seed)
-    numeric = np.count_nonzero(target.counts[1 : 1 + len(target.numbers)]) > MAX_NUMBERED_CLASSES
-    score = _variance_scorer(target, folds) if numeric else _accuracy_scorer(target, folds)
+    score = (_variance_scorer if is_amount(target) else _accuracy_scorer)(target, folds)
     if score is None:
         why = f"train's sample has no two target values with {MIN_CLASS_ROWS} rows each"
         why = why if target.name in splits.train.names else "train lacks the target"

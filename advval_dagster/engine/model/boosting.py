@@ -50,7 +50,7 @@ def fit_trees(rows: TrainingSet, start: np.ndarray | None = None) -> Trees:
         rows.bins,
         rows.is_test,
         base_margin=None if start is None else margins,
-        ref=_cuts(width),
+        ref=bin_cuts(width),
         max_bin=BINS,
         nthread=rows.threads,
     )
@@ -105,7 +105,7 @@ def _deviance(margins: np.ndarray, is_test: np.ndarray) -> float:
 
 
 @lru_cache(maxsize=64)
-def _cuts(width: int) -> xgb.QuantileDMatrix:
+def bin_cuts(width: int) -> xgb.QuantileDMatrix:
     """A cut at every bin, which spares XGBoost sketching quantiles that are already known."""
     grid = np.tile(np.arange(BINS, dtype=np.uint8)[:, None], width)
     return xgb.QuantileDMatrix(grid, max_bin=BINS, nthread=1)

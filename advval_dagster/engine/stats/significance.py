@@ -2,12 +2,19 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betainc, kolmogi, ndtri
+from scipy.special import betainc, kolmogi, ndtri, stdtrit
 
 
 def z_limit(false_alarms: float) -> float:
     """The standard errors that chance exceeds, in one direction, this rarely."""
     return float(-ndtri(false_alarms))
+
+
+def prediction_reach(values: ArrayLike, false_alarms: float) -> float:
+    """How far from their centre one more of these lies, in one direction, this rarely."""
+    count = np.size(values)
+    spread = np.std(np.asarray(values), ddof=1) * np.sqrt(1 + 1 / count)
+    return float(stdtrit(count - 1, 1 - false_alarms) * spread)
 
 
 def ks_limit(false_alarms: float) -> float:
