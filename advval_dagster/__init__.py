@@ -5,29 +5,34 @@ from typing import TYPE_CHECKING, Any
 
 from advval_dagster.errors import InputError
 from advval_dagster.result import Result
+from advval_dagster.result.assessment import Assessment
 from advval_dagster.settings import Settings
 
 if TYPE_CHECKING:
-    from advval_dagster.api import reweight, validate
+    from advval_dagster.api import assess, reweight, validate
     from advval_dagster.engine.remedies.weights import Reweighting
     from advval_dagster.pipeline.alerts.sensor import build_alert_sensor
     from advval_dagster.pipeline.component import AdversarialValidationComponent
     from advval_dagster.pipeline.factories import (
         build_adversarial_check,
         build_adversarial_validation,
+        build_assessment,
         build_reweighting,
     )
     from advval_dagster.pipeline.guard import require_matching_splits
 
 __all__ = [
     "AdversarialValidationComponent",
+    "Assessment",
     "InputError",
     "Result",
     "Reweighting",
     "Settings",
+    "assess",
     "build_adversarial_check",
     "build_adversarial_validation",
     "build_alert_sensor",
+    "build_assessment",
     "build_reweighting",
     "require_matching_splits",
     "reweight",
@@ -36,6 +41,7 @@ __all__ = [
 
 # Loaded on first use: XGBoost and Dagster each take over a second to import.
 _HOMES = {
+    "build_assessment": "pipeline.factories",
     "build_reweighting": "pipeline.factories",
     "require_matching_splits": "pipeline.guard",
     "build_alert_sensor": "pipeline.alerts.sensor",
@@ -43,6 +49,7 @@ _HOMES = {
     "Reweighting": "engine.remedies.weights",
     "build_adversarial_check": "pipeline.factories",
     "build_adversarial_validation": "pipeline.factories",
+    "assess": "api",
     "reweight": "api",
     "validate": "api",
 }

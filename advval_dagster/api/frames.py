@@ -6,8 +6,10 @@ import pandas as pd
 from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.kinds import DATE, LABEL, NUMBER
 from advval_dagster.engine.columns.reading import read_column
+from advval_dagster.settings import Settings
 from advval_dagster.tables.normalizing import infer_normalizers
 from advval_dagster.tables.opening import open_table
+from advval_dagster.tables.sampled import SampledTable
 
 EVERY_ROW = 2**40  # more than any table has
 
@@ -24,6 +26,32 @@ def read_frame(source: object, side: str, rows: int = EVERY_ROW) -> pd.DataFrame
     frame = pd.DataFrame({name: series.reset_index(drop=True) for name, series in columns.items()})
     frame.attrs["is_sample"] = sample.rows > rows
     return frame
+
+
+def model_frames(
+    train: SampledTable, test: SampledTable, settings: Settings
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The sampled rows, with the target and a model's columns in train's order.
+
+    `group` and `time_column` are among those only if `features` names them.
+    """
+    roles = {settings.group, settings.time_column} - set(settings.features or ())
+    left_out = (roles | set(settings.ignore)) - {settings.target}
+
+    def frame(table: SampledTable) -> pd.DataFrame:
+        own = {
+            name: table.columns[name].reset_index(drop=True)
+            for name in train.columns
+            if name in table.columns and name not in left_out
+        }
+        return pd.DataFrame(
+            {
+                name: _typed(name, series) if table.is_text else series
+                for name, series in own.items()
+            }
+        )
+
+    return frame(train), frame(test)
 
 
 def _typed(name: str, series: pd.Series) -> pd.Series:

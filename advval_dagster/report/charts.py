@@ -13,11 +13,14 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from PIL import Image
 from rich.cells import cell_len
 
+from advval_dagster.report import scores
 from advval_dagster.report.labels import BUNDLED_FONT, Labeller
 from advval_dagster.report.ranking import RankedColumn, ranking
 from advval_dagster.result import Culprit, Histogram, Result, Where
+from advval_dagster.result.assessment import Assessment
 
 TRAIN, TEST, NEUTRAL = "#1f6fb4", "#e3700b", "#8792a2"
+BAND = "#cfd4dc"
 WIDTH, HEIGHT = 4.6, 2.7  # inches: still legible when scaled to a phone
 DPI = 130
 MAX_PIXELS = 900  # Dagster's dialog cuts off a wider picture
@@ -59,6 +62,50 @@ def importance_chart(result: Result) -> Chart:
         axes.text(0.5, 0.55, finding, ha="center", va="center", fontsize=11, linespacing=1.6)
         axes.set_axis_off()
     _style(axes, "Which columns give it away?", "fall in held-out AUC when shuffled", label)
+    return _drawn(figure, label)
+
+
+def score_chart(found: Assessment) -> Chart:
+    """From the score in validation, to the one expected on test, to the one seen there."""
+    figure, label = _figure(WIDTH, HEIGHT), Labeller()
+    axes = figure.subplots()
+    steps = (
+        ("in validation", found.validation_score, TRAIN, ""),
+        ("expected on test", found.expected_score, "black", "cannot\nbe known"),
+        ("on test", found.test_score, TEST, "not scored"),
+    )
+    axes.plot(np.array([step[1] for step in steps], float), ":", color=NEUTRAL, linewidth=1)
+    if found.expected_interval:
+        axes.bar(1, np.ptp(found.expected_interval), 0.14, found.expected_interval[0], color=BAND)
+    for place, (_, score, colour, instead) in enumerate(steps):
+        if score is None:
+            middle = axes.get_xaxis_transform()
+            axes.text(place, 0.5, instead, transform=middle, ha="center", va="center", fontsize=9)
+            continue
+        axes.plot(place, score, "o", color=colour, markersize=7)
+        axes.annotate(
+            scores.figure(score),
+            (place, score),
+            (-8 if place == 0 else 9, 0),
+            textcoords="offset points",
+            ha="right" if place == 0 else "left",
+            va="center",
+            fontsize=9,
+            bbox={"facecolor": "white", "edgecolor": "none", "pad": 1},
+        )
+    names = [step[0] for step in steps]
+    names[1] += "\n(95% interval)" if found.expected_interval else ""
+    axes.set_xticks(range(len(steps)), names)
+    axes.use_sticky_edges = False
+    axes.margins(y=0.15)
+    axes.set_xlim(-0.7, len(steps) - 0.3)  # with room for the figures
+    axes.yaxis.set_major_locator(MaxNLocator(4))
+    axes.ticklabel_format(axis="y", useOffset=False)
+    _style(axes, "What will the model score?", "", label)
+    (scoring,) = label([found.scoring], SEGMENT_WIDTH)
+    axes.set_xlabel(
+        f"{scoring}: higher is better", fontsize=9, parse_math=False, family=label.fonts
+    )
     return _drawn(figure, label)
 
 

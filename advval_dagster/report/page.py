@@ -2,10 +2,11 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from advval_dagster.report import charts, words
+from advval_dagster.report import charts, scores, words
 from advval_dagster.report.advice import advice_in, as_flags
 from advval_dagster.report.ranking import ranking
 from advval_dagster.result import Result
+from advval_dagster.result.assessment import Assessment
 
 PICTURED_CULPRITS = 8  # each picture takes a tenth of a second to draw
 
@@ -18,13 +19,13 @@ _TEMPLATES = Environment(
 )
 
 
-def page(result: Result) -> str:
-    return _render("page.html", result)
+def page(result: Result, assessment: Assessment | None = None) -> str:
+    return _render("page.html", result, assessment)
 
 
-def fragment(result: Result) -> str:
+def fragment(result: Result, assessment: Assessment | None = None) -> str:
     """The page's body, with styles that touch nothing around it."""
-    return _render("report.html", result)
+    return _render("report.html", result, assessment)
 
 
 def _flags(text: str) -> str:
@@ -32,10 +33,13 @@ def _flags(text: str) -> str:
     return " ".join(as_flags(advice) for advice in advice_in(text) if advice.has_value)
 
 
-def _render(template: str, result: Result) -> str:
+def _render(template: str, result: Result, assessment: Assessment | None) -> str:
     pictured = result.culprits[:PICTURED_CULPRITS]
     return _TEMPLATES.get_template(template).render(
         result=result,
+        assessment=assessment,
+        scores=scores,
+        score_chart=assessment and charts.score_chart(assessment),
         headline=words.headline(result),
         measurement=words.measurement(result),
         next_steps=list(words.next_steps(result)),

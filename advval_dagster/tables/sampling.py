@@ -19,9 +19,12 @@ ALWAYS_KEPT = 2000  # so few rows cost no time, and show a column's rarer values
 
 
 def sample_splits(
-    train: object, test: object, settings: Settings
+    train: object, test: object, settings: Settings, balanced: bool = True
 ) -> tuple[SampledTable, SampledTable]:
-    """The same rows for the same seed, whatever form the tables come in."""
+    """The same rows for the same seed, whatever form the tables come in.
+
+    `balanced` thins a side that is much larger than the other.
+    """
     tables = open_splits(train, test, settings)
     used = _used_columns(tables, settings)
     selections = [_columns_to_read(table, used) for table in tables]
@@ -30,7 +33,8 @@ def sample_splits(
         table.sample(columns, settings.max_rows, (settings.seed, side))
         for side, (table, columns) in enumerate(zip(tables, selections, strict=True))
     ]
-    samples, nestings = unnest(tables, _balanced(samples, settings.seed), used, settings)
+    samples = _balanced(samples, settings.seed) if balanced else samples
+    samples, nestings = unnest(tables, samples, used, settings)
     used = {name for nesting in nestings for name in nesting.names(used)}
     normalizers = infer_normalizers(tables, [sample.columns for sample in samples], used)
     first, second = (

@@ -1,7 +1,7 @@
 import pytest
-from helpers import AWKWARD_NAMES, in_cents
+from helpers import AWKWARD_NAMES, deliveries, in_cents
 
-from advval_dagster import validate
+from advval_dagster import assess, validate
 
 
 @pytest.fixture
@@ -47,3 +47,16 @@ def test_a_pass_by_allowance_does_not_say_that_the_splits_match(train, test):
     assert str(validate(train, test)).startswith("PASS: train and test match.")
     allowed = validate(train, test.assign(age=test["age"] + 9), warn_auc=0.8, max_auc=0.9)
     assert str(allowed).startswith("PASS: train and test differ no more than is allowed for.")
+
+
+def test_an_assessment_opens_on_its_scores_and_shows_names_as_typed(browser):
+    names = {"distance": AWKWARD_NAMES[0]}
+    train, test = (deliveries(600, shift, shift).rename(columns=names) for shift in (0, 1))
+    found, page = assess(train, test, target="minutes"), browser.new_page()
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.set_content(found.to_html())
+    assert f"Expect {found.expected_score:.4g} on test" in page.locator("h1").first.inner_text()
+    assert f"drop {AWKWARD_NAMES[0]!r}" in page.inner_text(".scores")
+    assert page.locator("script").count() == 0
+    assert page.evaluate("document.querySelector('.scores img').naturalWidth") > 400
+    assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -36,19 +36,25 @@ def _forest() -> Any:
     return RandomForestClassifier(**FOREST)
 
 
+def seeded_clone(template: Any, seed: int) -> Any:
+    """An unfitted copy, with every `random_state` that the user left open set."""
+    model = clone(template)
+    unseeded = [
+        name
+        for name, value in model.get_params().items()
+        if name.endswith("random_state") and value is None
+    ]
+    model.set_params(**dict.fromkeys(unseeded, seed % 2**32))
+    return model
+
+
 class Estimator:
     """A fresh copy of the user's estimator, fitted on the bins scaled to about unit variance."""
 
     def __init__(self, template: Any, seed: int, rows: TrainingSet) -> None:
         self._width, self._prior = rows.bins.shape[1], rows.prior
         try:
-            self._model = clone(template)
-            unseeded = [
-                name
-                for name, value in self._model.get_params().items()
-                if name.endswith("random_state") and value is None
-            ]
-            self._model.set_params(**dict.fromkeys(unseeded, seed % 2**32))
+            self._model = seeded_clone(template, seed)
             self._model.fit(_scaled(rows.bins), rows.is_test.astype(int))
         except (TypeError, ValueError) as error:
             raise InputError(

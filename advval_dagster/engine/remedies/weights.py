@@ -21,6 +21,7 @@ from advval_dagster.engine.remedies.density_ratio import (
 from advval_dagster.engine.sample.sample import Sample
 from advval_dagster.engine.sample.splits import Splits
 from advval_dagster.engine.stats.auc import Auc
+from advval_dagster.engine.stats.balancing import drawn_by_weight
 from advval_dagster.errors import InputError
 from advval_dagster.result import Result, WeightsSummary
 from advval_dagster.result.wording import percent, quoted
@@ -92,8 +93,12 @@ def learn_weights(splits: Splits, settings: Settings) -> Weigher:
     return Weigher(splits.train, ratio, result, auc_after)
 
 
+def unreached_share(test_log_ratios: np.ndarray) -> float:
+    return float(np.mean(test_log_ratios > np.log(MAX_RATIO)))
+
+
 def _refuse_without_overlap(test_log_ratios: np.ndarray, result: Result) -> None:
-    unreached = float(np.mean(test_log_ratios > np.log(MAX_RATIO)))
+    unreached = unreached_share(test_log_ratios)
     if unreached > MAX_UNREACHED:
         columns = quoted([culprit.column for culprit in result.culprits])
         raise InputError(
@@ -104,9 +109,7 @@ def _refuse_without_overlap(test_log_ratios: np.ndarray, result: Result) -> None
 
 def _auc_after(sample: Sample, weights: np.ndarray, settings: Settings, workers: Workers) -> Auc:
     """A fresh classifier's, on training rows drawn in proportion to their weights."""
-    marks = (np.arange(len(weights)) + 0.5) * weights.mean()
-    order = np.random.default_rng(settings.seed).permutation(len(weights))
-    drawn = order[np.searchsorted(np.cumsum(weights[order]), marks)]
+    drawn = drawn_by_weight(weights, len(weights), np.random.default_rng(settings.seed))
     weighted = sample.take(np.concatenate([drawn, np.flatnonzero(sample.is_test)]))
     return (
         Adversary(weighted, chosen_learner(settings), settings.seed, workers)

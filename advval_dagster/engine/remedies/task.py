@@ -1,0 +1,202 @@
+"""What a model is asked to predict, and how its answers are scored."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.utils import Tags
+
+from advval_dagster.engine.columns.column import Column
+from advval_dagster.engine.model.target_model import is_amount, labelled
+from advval_dagster.engine.sample.splits import Splits
+from advval_dagster.errors import InputError
+from advval_dagster.result.wording import quoted
+from advval_dagster.settings import MIN_ROWS
+
+MAX_CLASSES = 100  # a target with more labels is a name or a text
+OF_AMOUNTS = re.compile(r"_error|r2|explained_variance|deviance|pinball")  # in a scorer's name
+
+Responses = Mapping[str, np.ndarray]  # by the estimator's method that gave them
+
+
+@dataclass(frozen=True)
+class Task:
+    """Rows are given by their place in the sample, where train's come first.
+
+    Attributes:
+        frames: Each side's sampled rows, in the user's own columns and types.
+        labels: Each row's, as train writes them.
+        classes: Train's, sorted. None for an amount.
+        train, test: Train's rows that have a label, and all of test's.
+        scored: Test's rows that have a label.
+    """
+
+    frames: tuple[pd.DataFrame, pd.DataFrame]
+    labels: np.ndarray
+    classes: np.ndarray | None
+    train: np.ndarray
+    test: np.ndarray
+    scored: np.ndarray
+    scoring: str
+    scorer: Any
+
+    def features(self, rows: np.ndarray) -> pd.DataFrame:
+        """Of rows that are all on one side."""
+        train, test = self.frames
+        return train.take(rows) if rows[0] < len(train) else test.take(rows - len(train))
+
+    def score(self, rows: np.ndarray, responses: Responses) -> float:
+        """NaN where it is not defined, as the AUC is not on one class."""
+        try:
+            return self.checked_score(rows, responses)
+        except InputError:
+            return np.nan
+
+    def checked_score(self, rows: np.ndarray, responses: Responses) -> float:
+        replay = _Replay(responses, self.classes)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                score = float(self.scorer(replay, self.features(rows), self.labels[rows]))
+            if not np.isfinite(score):
+                raise ValueError("The score is not a finite number.")
+        except (AttributeError, TypeError, ValueError) as error:
+            kind = "an amount" if self.classes is None else f"{len(self.classes)} classes"
+            raise InputError(
+                f"The scorer {self.scoring!r} cannot score this model's predictions of {kind} "
+                f"({type(error).__name__}). Choose one that suits both, such as "
+                f"{_default_scoring(self.classes)!r}."
+            ) from error
+        return score
+
+
+class _Replay(BaseEstimator):
+    """Gives a scorer the answers that a model gave before, so that no score needs a refit."""
+
+    def __init__(self, responses: Responses, classes: np.ndarray | None) -> None:
+        self.responses, self.classes = responses, classes
+        if classes is not None:
+            self.classes_ = classes
+        for method, answers in responses.items():
+
+            def respond(_: object, answers: np.ndarray = answers) -> np.ndarray:
+                return answers
+
+            respond.__name__ = method  # scikit-learn goes by it
+            setattr(self, method, respond)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "regressor" if self.classes is None else "classifier"
+        return tags
+
+
+def taken(responses: Responses, places: np.ndarray) -> Responses:
+    return {method: answers[places] for method, answers in responses.items()}
+
+
+def refuse_bad_choices(model: Any, scoring: Any) -> None:
+    """Called before any table is read."""
+    problems = []
+    is_estimator = all(hasattr(model, method) for method in ("get_params", "fit", "predict"))
+    if model is not None and (isinstance(model, type) or not is_estimator):
+        problems.append(
+            "The model is not a scikit-learn estimator. Pass an instance that has fit, predict "
+            "and get_params, such as LogisticRegression()."
+        )
+    if isinstance(scoring, str) and scoring not in get_scorer_names():
+        similar = get_close_matches(scoring, get_scorer_names())
+        fix = f"Did you mean {quoted(similar)}?" if similar else "See its get_scorer_names()."
+        problems.append(f"scikit-learn has no scorer {scoring!r}. {fix}")
+    elif not (scoring is None or isinstance(scoring, str) or callable(scoring)):
+        problems.append("Pass one scorer: its name, or what make_scorer gives.")
+    if problems:
+        raise InputError(*problems)
+
+
+def define_task(
+    splits: Splits, frames: tuple[pd.DataFrame, pd.DataFrame], model: Any, scoring: Any
+) -> Task:
+    """`frames` hold the target too, on the sides that have it."""
+    target, is_test = splits.target, splits.sample.is_test
+    assert target is not None
+    name = scoring if isinstance(scoring, str) else _name_of(scoring)
+    as_amount = _is_regression(target.take(np.flatnonzero(~is_test)), model, name)
+    is_labelled = labelled(target, as_amount)
+    train = np.flatnonzero(is_labelled & ~is_test)
+    if len(train) < MIN_ROWS:
+        raise InputError(
+            f"train's sample has {len(train)} rows with a {'number' if as_amount else 'label'} in "
+            f"{target.name!r}, and a model needs {MIN_ROWS}. Check target=, and that the model "
+            "and the scorer suit it."
+        )
+    distinct = len(np.unique(target.codes[train]))
+    if distinct < 2 or (distinct > MAX_CLASSES and not as_amount):
+        raise InputError(
+            f"{target.name!r} has {distinct:,} distinct values in train's sample. Set target= to "
+            f"an amount that varies, or to 2 to {MAX_CLASSES} classes."
+        )
+    labels = target.values() if as_amount else _own_labels(target, frames, is_labelled, train)
+    classes = None if as_amount else np.unique(labels[train])
+    scoring = _default_scoring(classes) if scoring is None else scoring
+    first, second = (frame.drop(columns=target.name, errors="ignore") for frame in frames)
+    return Task(
+        (first, second),
+        labels,
+        classes,
+        train,
+        np.flatnonzero(is_test),
+        np.flatnonzero(is_labelled & is_test),
+        name or scoring,
+        get_scorer(scoring),
+    )
+
+
+def _name_of(scorer: Any) -> str:
+    if made := re.match(r"make_scorer\((\w+)(, greater_is_better=False)?", repr(scorer)):
+        return f"neg_{made[1]}" if made[2] else made[1]
+    return "" if scorer is None else getattr(scorer, "__name__", type(scorer).__name__)
+
+
+def _default_scoring(classes: np.ndarray | None) -> str:
+    if classes is None:
+        return "neg_mean_absolute_error"
+    return "roc_auc" if len(classes) == 2 else "accuracy"
+
+
+def _is_regression(target: Column, model: Any, scoring: str) -> bool:
+    """The model says, or else the scorer, or else the values."""
+    if isinstance(model, BaseEstimator) and (is_classifier(model) or is_regressor(model)):
+        return is_regressor(model)
+    if OF_AMOUNTS.search(scoring):
+        return True
+    if scoring in get_scorer_names():
+        return False
+    return is_amount(target) or bool(np.any(np.modf(target.numbers)[0]))
+
+
+def _own_labels(
+    target: Column, frames: tuple[pd.DataFrame, ...], is_labelled: np.ndarray, train: np.ndarray
+) -> np.ndarray:
+    """A scorer or a model may name a class. Test's 1.0 or "1" is written as train's 1."""
+    levels, first = np.unique(target.codes[train], return_index=True)
+    known = dict(zip(levels, frames[0][target.name].take(train[first]).tolist(), strict=True))
+    usual = next(iter(known.values()))
+    if len({type(label) for label in known.values()}) > 1 or not isinstance(usual, int | float):
+        known = {level: str(label) for level, label in known.items()}
+    elif any(label % 1 for label in known.values()):
+        known = {level: str(label) for level, label in known.items()}  # else they are no classes
+    values = np.array(list(known.values()))
+    # A class that train lacks is never predicted, so it needs only to be none of the others.
+    other = "".join(values) + "?" if values.dtype.kind == "U" else int(values.max()) + 1
+    if not np.isin(target.codes[is_labelled], levels).all():
+        values = np.append(values, other)
+    places = np.full(target.levels, len(values) - 1)
+    places[levels] = np.arange(len(levels))
+    return values[places[target.codes]]

@@ -1,0 +1,75 @@
+"""What a shift costs a model, and what each remedy is worth."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from advval_dagster.result import FORMAT, Facts, Result
+
+Action = Literal["keep", "drop", "reweight"]
+
+
+class Remedy(Facts):
+    """Keep everything, drop `columns`, or reweight the training rows."""
+
+    action: Action
+    columns: tuple[str, ...] = ()
+    expected_score: float | None
+    cannot_know: str | None = None  # why there is no `expected_score`
+    best: bool = False
+
+
+class Backtest(Facts):
+    """`correction` is the median, over train's last `periods`, of the score less its estimate."""
+
+    periods: int
+    correction: float
+
+
+class Assessment(Facts):
+    """A model's score on train, the score to expect on test, and the score seen there.
+
+    Higher is better, as with every scikit-learn scorer. The manual lists the fields.
+    """
+
+    model: str
+    scoring: str
+    validation_score: float
+    expected_score: float | None
+    expected_interval: tuple[float, float] | None
+    cannot_know: str | None  # why there is no `expected_score`
+    test_score: float | None
+    test_not_scored: str | None  # why there is no `test_score`
+    remedies: tuple[Remedy, ...]
+    backtest: Backtest | None
+    result: Result
+
+    @property
+    def best_remedy(self) -> Remedy | None:
+        return next((remedy for remedy in self.remedies if remedy.best), None)
+
+    def to_dict(self) -> dict[str, Any]:
+        own = self.model_dump(mode="json", exclude={"result"})
+        return {"format": FORMAT, **own, "result": self.result.to_dict()}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """The assessment that `to_dict` gave."""
+        return cls.model_validate({**stored, "result": Result.from_dict(stored.get("result", {}))})
+
+    def to_html(self) -> str:
+        """The report, as one page that needs no other file and no network."""
+        from advval_dagster.report.page import page
+
+        return page(self.result, self)
+
+    def _repr_html_(self) -> str:
+        from advval_dagster.report.page import fragment
+
+        return fragment(self.result, self)
+
+    def __str__(self) -> str:
+        from advval_dagster.report.scores import summary
+
+        return summary(self)
+
+    __repr__ = __str__
