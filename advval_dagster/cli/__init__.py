@@ -1,1 +1,1 @@
-"""The command line: `advval check` and `advval weights`."""
+"""The command line: `advval check`, `advval assess` and `advval weights`."""

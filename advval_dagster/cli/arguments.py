@@ -12,6 +12,7 @@ TABLES = (
     "database's URL#table"
 )
 STATUSES = "exit status: 0 pass or warn, 1 fail, 2 could not evaluate"
+ESTIMATED = "exit status: 0 with an expected score, 2 without one"
 
 
 class Parser(argparse.ArgumentParser):
@@ -27,7 +28,18 @@ def parser() -> Parser:
     )
     commands = root.add_subparsers(dest="command", required=True)
     check = _command(commands, "check", "Compare two tables.")
-    check.add_argument("--html", type=Path, metavar="FILE", help="Write the report as a page.")
+    assess = _command(
+        commands, "assess", "Estimate a model's score on test, and price each remedy.", ESTIMATED
+    )
+    assess.add_argument(
+        "--scoring",
+        metavar="NAME",
+        help="A scikit-learn scorer. Default: roc_auc, accuracy or neg_mean_absolute_error.",
+    )
+    for command in (check, assess):
+        command.add_argument(
+            "--html", type=Path, metavar="FILE", help="Write the report as a page."
+        )
     weights = _command(commands, "weights", "Weigh each training row so that train resembles test.")
     weights.add_argument(
         "--out",
@@ -47,8 +59,8 @@ def settings_of(arguments: argparse.Namespace) -> Settings:
     return Settings().updated(**given)
 
 
-def _command(commands: Any, name: str, purpose: str) -> Parser:
-    command = commands.add_parser(name, help=purpose, description=purpose, epilog=STATUSES)
+def _command(commands: Any, name: str, purpose: str, statuses: str = STATUSES) -> Parser:
+    command = commands.add_parser(name, help=purpose, description=purpose, epilog=statuses)
     command.add_argument("train", metavar="TRAIN", help=TABLES)
     command.add_argument("test", metavar="TEST", help="likewise")
     command.add_argument(

@@ -4,12 +4,12 @@ import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from advval_dagster.cli.arguments import parser, settings_of
 from advval_dagster.errors import InputError
 from advval_dagster.report.advice import for_shell
-from advval_dagster.result import Verdict
 
 COULD_NOT_EVALUATE, INTERRUPTED = 2, 130
 
@@ -17,7 +17,9 @@ COULD_NOT_EVALUATE, INTERRUPTED = 2, 130
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parser().parse_args(argv)
-        verdict = _check(arguments) if arguments.command == "check" else _weights(arguments)
+        return {"check": _check, "assess": _assess, "weights": _weights}[arguments.command](
+            arguments
+        )
     except InputError as error:
         typed = sys.argv[1:] if argv is None else argv
         print(f"advval: {for_shell(str(error), verbatim=typed)}", file=sys.stderr)
@@ -27,10 +29,25 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception:  # Python's own status for a crash is 1, which here means "fail"
         sys.excepthook(*sys.exc_info())
         return COULD_NOT_EVALUATE
-    return int(verdict == "fail")
 
 
-def _check(arguments: Namespace) -> Verdict:
+def _check(arguments: Namespace) -> int:
+    from advval_dagster.cli.terminal import rendered
+
+    return int(_reported(arguments, "validate", rendered).verdict == "fail")
+
+
+def _assess(arguments: Namespace) -> int:
+    found = _reported(
+        arguments, "assess", lambda found: for_shell(str(found)), scoring=arguments.scoring
+    )
+    return COULD_NOT_EVALUATE if found.expected_score is None else 0
+
+
+def _reported(
+    arguments: Namespace, entry_point: str, as_text: Callable[[Any], str], **options: Any
+) -> Any:
+    """What that function of the API gives, once it is printed and any page is written."""
     from advval_dagster.cli import terminal
     from advval_dagster.report.files import refuse_bad_destination, written_whole
 
@@ -38,17 +55,17 @@ def _check(arguments: Namespace) -> Verdict:
     if arguments.html:
         refuse_bad_destination(arguments.html, [arguments.train, arguments.test])
     with terminal.progress(not arguments.json):
-        from advval_dagster.api import validate
+        from advval_dagster import api
 
-        result = validate(arguments.train, arguments.test, settings)
+        found = getattr(api, entry_point)(arguments.train, arguments.test, settings, **options)
         if arguments.html:
             with written_whole(arguments.html) as draft:
-                draft.write_text(result.to_html(), encoding="utf-8")
-    _say(json.dumps(result.to_dict()) if arguments.json else terminal.rendered(result))
-    return result.verdict
+                draft.write_text(found.to_html(), encoding="utf-8")
+    _say(json.dumps(found.to_dict()) if arguments.json else as_text(found))
+    return found
 
 
-def _weights(arguments: Namespace) -> Verdict:
+def _weights(arguments: Namespace) -> int:
     from advval_dagster.cli import terminal
     from advval_dagster.report.files import refuse_bad_destination
     from advval_dagster.report.words import weights_description
@@ -65,7 +82,7 @@ def _weights(arguments: Namespace) -> Verdict:
         if arguments.json
         else f"{for_shell(weights_description(fit))}\nWrote {arguments.out}"
     )
-    return fit.verdict
+    return int(fit.verdict == "fail")
 
 
 def _say(text: str) -> None:

@@ -1,5 +1,6 @@
 """A result as Dagster metadata, and as the gate asset's stored value."""
 
+import json
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -9,10 +10,11 @@ import pandas as pd
 
 from advval_dagster.pipeline.splits import PARTITION_TIME
 from advval_dagster.pipeline.texts import as_markdown
-from advval_dagster.report import words
+from advval_dagster.report import scores, words
 from advval_dagster.report.advice import for_yaml
 from advval_dagster.report.ranking import ranking
 from advval_dagster.result import Result, WeightsSummary
+from advval_dagster.result.assessment import Assessment
 
 if TYPE_CHECKING:
     from advval_dagster.report.charts import Chart
@@ -22,6 +24,7 @@ MAX_TABLE_ROWS = 40
 MAX_CULPRIT_ROWS = 10
 MAX_CELL = 200
 DECIMALS = 4  # one more than in the text, so that a close call shows which side it is on
+DIGITS = 5
 
 
 def result_metadata(result: Result) -> dict[str, Any]:
@@ -33,6 +36,8 @@ def result_metadata(result: Result) -> dict[str, Any]:
         "threshold": result.threshold,
         "p_value": result.p_value,
     }
+    if (relation := result.target_relation) and relation.expected is not None:
+        figures |= {"expected_skill": relation.expected, "observed_skill": relation.observed}
     return rounded(figures) | _evidence(result, with_remedies=True)
 
 
@@ -53,6 +58,52 @@ def weights_metadata(fit: WeightsSummary) -> dict[str, Any]:
     }
     # A culprit's own remedy would be to reweight.
     return rounded(figures) | _evidence(fit.result, with_remedies=False)
+
+
+def assessment_metadata(found: Assessment) -> dict[str, Any]:
+    """Each score is a number, so that Dagster plots it. One that is not known is left out."""
+    from advval_dagster.report import charts  # matplotlib is too slow to import at load
+
+    low, high = found.expected_interval or (None, None)
+    best = found.best_remedy
+    figures = {
+        "validation_score": found.validation_score,
+        "expected_score": found.expected_score,
+        "expected_score_low": low,
+        "expected_score_high": high,
+        "test_score": found.test_score,
+        "best_remedy_score": best and best.expected_score,
+    }
+    remedies = (
+        {"remedy": scores.remedy_name(one), "expected_score": scores.remedy_score(one)}
+        for one in found.remedies
+    )
+    return {
+        # By digits and not by decimals, since an error has the target's unit.
+        **{name: float(f"{one:.{DIGITS}g}") for name, one in figures.items() if one is not None},
+        "scoring": found.scoring,
+        **({"best_remedy": _cell(scores.remedy_name(best))} if best else {}),
+        "remedies": table(remedies),
+        "score_chart": _picture("score_chart", charts.score_chart(found)),
+    }
+
+
+def remedy_frame(found: Assessment) -> pd.DataFrame:
+    """A row for each remedy. No cell is None, as in `column_frame`."""
+    rows = [
+        {
+            "action": one.action,
+            "columns": json.dumps(one.columns),
+            "expected_score": one.expected_score,
+            "best": one.best,
+            "cannot_know": one.cannot_know or "",
+        }
+        for one in found.remedies
+    ]
+    frame = pd.DataFrame(rows).assign(
+        validation_score=found.validation_score, test_score=found.test_score, scoring=found.scoring
+    )
+    return frame.astype({"expected_score": float, "test_score": float})
 
 
 def rounded(figures: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,6 +128,7 @@ def _evidence(result: Result, with_remedies: bool) -> dict[str, Any]:
     tables = {
         "culprits": [
             culprit.model_dump(include={"column", "kind", "defect", "share", "explanation"})
+            | ({} if culprit.reliance is None else {"reliance": culprit.reliance})
             | ({"remedy": for_yaml(culprit.remedy)} if with_remedies else {})
             | {"without": words.removed_so_far(place), "auc_without": culprit.auc_without}
             for place, culprit in enumerate(result.culprits[:MAX_CULPRIT_ROWS], 1)

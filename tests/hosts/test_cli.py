@@ -7,9 +7,9 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import BIN, customers, in_cents
+from helpers import BIN, customers, deliveries, in_cents
 
-from advval_dagster import Result, reweight, validate
+from advval_dagster import Assessment, Result, assess, reweight, validate
 from advval_dagster.cli.main import main
 
 
@@ -121,3 +121,18 @@ def test_weights_name_the_shifted_column(capsys):
     customers(3000, 2).query("age + index % 60 > 70").to_parquet("older.parquet")
     main(["weights", "train.csv", "older.parquet", "--out", "w.csv"])
     assert "1. 'age' (" in capsys.readouterr().out
+
+
+def test_assess_gives_the_expected_score_or_status_2(capsys, tmp_path):
+    paths = [str(tmp_path / name) for name in ("near.csv", "further.csv", "far.csv")]
+    for path, further in zip(paths, (0, 1, 6), strict=True):
+        deliveries(400, further, further).to_csv(path, index=False)
+    flags = ["--target", "minutes", "--scoring", "r2", "--html", str(tmp_path / "score.html")]
+    assert main(["assess", *paths[:2], *flags, "--json"]) == 0
+    found = Assessment.from_dict(json.loads(capsys.readouterr().out))
+    assert found == assess(*paths[:2], target="minutes", scoring="r2")
+    assert main(["assess", *paths[::2], *flags]) == 2
+    assert "hardly overlap" in capsys.readouterr().out
+    assert "cannot be known" in (tmp_path / "score.html").read_text()
+    assert main(["assess", *paths[:2]]) == 2
+    assert "--target" in capsys.readouterr().err
