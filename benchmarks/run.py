@@ -4,7 +4,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ("yardstick", "false_alarms", "power", "findings", "scaling", "interfaces", "large_files")
+NAMES = (
+    "yardstick",
+    "false_alarms",
+    "power",
+    "findings",
+    "assess",
+    "scaling",
+    "interfaces",
+    "large_files",
+)
 
 scripts = [Path(__file__).with_name(f"{name}.py") for name in sys.argv[1:] or NAMES]
 sys.exit(max(subprocess.call([sys.executable, script]) for script in scripts))
