@@ -253,6 +253,8 @@ def build_assessment(
     scoring: Any = None,
     lookback: int | None = None,
     partitions_def: dg.PartitionsDefinition | None = None,
+    load: Load | None = None,
+    required_resource_keys: set[str] | None = None,
     automation_condition: dg.AutomationCondition | None = None,
     key_prefix: str | Sequence[str] | None = None,
     group_name: str | None = None,
@@ -272,7 +274,8 @@ def build_assessment(
         test: The test split, likewise. It may lack the target.
         name: The new asset's.
         model, scoring: As in `assess`.
-        lookback, partitions_def: As in `build_adversarial_validation`.
+        lookback, partitions_def, load, required_resource_keys:
+            As in `build_adversarial_validation`.
         automation_condition, key_prefix, group_name, owners, tags, io_manager_key, op_tags:
             As in `dagster.asset`.
         **settings: Fields of `Settings`, among them `target`. Run config can override each.
@@ -286,7 +289,8 @@ def build_assessment(
             score = build_assessment(train=train_split, test=test_split, target="late")
             defs = dg.Definitions.merge(dg.Definitions(assets=[train_split, test_split]), score)
     """
-    splits, chosen = Splits.of(train, test, partitions_def, lookback), settings_at_load(settings)
+    splits = Splits.of(train, test, partitions_def, lookback, load)
+    chosen = settings_at_load(settings)
     if chosen.target is None:
         raise dg.DagsterInvalidDefinitionError("build_assessment needs target=.")
     gate = Gate(splits, chosen, _key(key_prefix, name), Assessing(model, scoring), blocking=False)
@@ -294,6 +298,7 @@ def build_assessment(
         gate,
         io_manager_key=io_manager_key,
         op_tags=op_tags,
+        required_resource_keys=required_resource_keys,
         description="The score to expect of a model on test, as it is and with each remedy.",
         automation_condition=automation_condition,
         group_name=group_name,

@@ -141,6 +141,6 @@ def _amounts(target: Column, train: np.ndarray) -> np.ndarray:
 
 def _classes(target: Column, train: np.ndarray) -> np.ndarray:
     counts = np.bincount(target.codes[train])
-    levels = np.argsort(-counts, kind="stable")[: min(MAX_CLASSES, np.count_nonzero(counts))]
+    levels = np.argsort(-counts, kind="stable")[: min(MAX_CLASSES, int(np.count_nonzero(counts)))]
     # Of two classes, one says all.
     return (target.codes[:, None] == levels[: 1 if len(levels) == 2 else None]).astype(float)
