@@ -106,3 +106,12 @@ def test_twin_columns_cost_little_alone_and_much_together(rng):
     assert [culprit.reliance < 0.05 for culprit in result.culprits] == [True, True]
     assert result.joint_reliance > 0.6
     assert "without them, at the cost of" in str(result)
+
+
+def test_a_vector_that_the_target_depends_on_has_its_reliance(rng):
+    def embedded(frame):
+        vectors = frame[["distance"]].to_numpy() + rng.normal(0, 0.3, (len(frame), 16))
+        return frame.drop(columns="distance").assign(route=list(vectors))
+
+    (culprit,) = validate(embedded(TRAIN), embedded(SHIFTED), target="minutes").culprits
+    assert (culprit.column, culprit.reliance > 0.6) == ("route", True)

@@ -1,19 +1,22 @@
 """A quick model of the target: it must cost less than the comparison that it goes with."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import xgboost as xgb
 
-from advval_dagster.engine.columns.column import MISSING, Column
+from advval_dagster.engine.columns.column import MISSING, Column, ranked
 from advval_dagster.engine.columns.kinds import LABEL
 from advval_dagster.engine.model.binning import BINS, quantile_bins
 from advval_dagster.engine.model.boosting import bin_cuts
+from advval_dagster.engine.model.target_encoding import word_counts
 
 MAX_NUMBERED_CLASSES = 20  # a target with more numbers is an amount
 # Few and shallow trees at a high rate find most of what many would.
 ROUNDS, DEPTH, LEARNING_RATE = 16, 4, 0.35
 MIN_LEAF_ROWS = 10
+LINEAR_STEPS = 8  # stopping early does what a ridge would, at any scale
 MIN_LABEL_ROWS = 5  # a rarer label's mean would only repeat its own rows' outcomes
 
 
@@ -28,20 +31,42 @@ def labelled(target: Column, as_amount: bool) -> np.ndarray:
 
 
 def binned(columns: Sequence[Column], fitting: np.ndarray, outcome: np.ndarray) -> np.ndarray:
-    """By row and column. Labels have no order, so they get that of their mean `outcome`, which is
-    given for the `fitting` rows."""
+    """By row and column. Labels, texts and vectors have no order, so they get that of the
+    `outcome` that they predict, which is given for the `fitting` rows."""
+    centred = outcome - outcome.mean()
 
     def bins(column: Column) -> np.ndarray:
         if column.kind is not LABEL:
-            return quantile_bins(column.counts)
-        codes = column.codes[fitting]
-        rows = np.bincount(codes, minlength=column.levels)
-        sums = np.bincount(codes, outcome - outcome.mean(), column.levels)
-        means = np.where(rows >= MIN_LABEL_ROWS, sums / (rows + MIN_LABEL_ROWS), 0)
-        places = 1 + np.unique(means, return_inverse=True)[1]
-        return quantile_bins(np.bincount(places, column.counts))[places]
+            return quantile_bins(column.counts).take(column.codes)
+        matrix = column.contents.matrix if column.contents else word_counts(column)
+        if matrix is None:
+            places = ranked(_label_means(column, fitting, centred))[1][column.codes]
+        else:
+            places = ranked(_linear_scores(matrix[column.codes], fitting, centred))[1]
+        return quantile_bins(np.bincount(places))[places]
 
-    return np.array([bins(column).take(column.codes) for column in columns]).T
+    return np.array([bins(column) for column in columns]).T
+
+
+def _label_means(column: Column, fitting: np.ndarray, centred: np.ndarray) -> np.ndarray:
+    codes = column.codes[fitting]
+    rows, sums = (np.bincount(codes, own, column.levels) for own in (None, centred))
+    return np.where(rows >= MIN_LABEL_ROWS, sums / (rows + MIN_LABEL_ROWS), 0)
+
+
+def _linear_scores(matrix: Any, fitting: np.ndarray, centred: np.ndarray) -> np.ndarray:
+    """Least squares on a dense or sparse matrix. Each half of `fitting` is scored by the other."""
+    from scipy.sparse.linalg import lsqr  # slow to import, and few tables need it
+
+    halves = slice(0, None, 2), slice(1, None, 2)
+    first, second = (
+        matrix @ lsqr(matrix[fitting[half]], centred[half], iter_lim=LINEAR_STEPS)[0]
+        for half in halves
+    )
+    scores = (first + second) / 2
+    for half, other in zip(halves, (second, first), strict=True):
+        scores[fitting[half]] = other[fitting[half]]
+    return scores
 
 
 def quick_predictions(fitting: np.ndarray, outcomes: np.ndarray, others: np.ndarray) -> np.ndarray:
