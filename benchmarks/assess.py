@@ -26,6 +26,7 @@ from advval_dagster import InputError, assess, reweight, validate
 TUNING = "--tuning" in sys.argv
 SEEDS = range(int(os.environ.get("SEEDS", 3)))
 MAX_ROWS = 12_000  # of a table, so that neither side is sampled
+MAX_MISSING = 0.1  # of a column that is kept; then rows with a gap are left out
 BIAS = 1.5  # the log odds of test, for each standard deviation of the score that picks its rows
 # The package, the table, its target, and the columns that give the target away or name a row.
 TUNING_TABLES = [
@@ -77,7 +78,8 @@ def numbered(frame):
 def biased_splits():
     """Rows go to test by one to three of the five numeric columns that follow the target most."""
     for package, item, target, dropped in TUNING_TABLES if TUNING else TABLES:
-        whole = numbered(real_table(package, item).drop(columns=list(dropped)).dropna())
+        whole = real_table(package, item).drop(columns=list(dropped))
+        whole = numbered(whole.loc[:, whole.isna().mean() < MAX_MISSING].dropna())
         for seed in SEEDS:
             rng = np.random.default_rng(seed)
             frame = whole.sample(min(len(whole), MAX_ROWS), random_state=seed, ignore_index=True)
