@@ -21,6 +21,7 @@ OTHER_DATE = (
     rf"|([A-Za-z]+, )?(\d\d?[ -])?{MONTH}[ -]\d)"
 )
 DATE_TEXT = f"{ISO_DATE}|{OTHER_DATE}"
+CLOCK_TEXT = r"^\d\d?:\d\d:\d\d$"
 DURATION_TEXT = (
     r"^-?(\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?$|^-?P(\d+[WD])?(T(\d+[HMS])+)?$"
     r"|^(\d+(\.\d+)? ?(days?|hours?|h|minutes?|min|seconds?|sec|ms|s) ?)+$"
@@ -63,6 +64,9 @@ def parse_numbers(texts: pa.Array) -> np.ndarray:
 
 
 def parse_durations(texts: pa.Array) -> np.ndarray:
+    if len(texts) and matches(texts, CLOCK_TEXT).all():  # far quicker than pandas
+        parts = pc.split_pattern(texts, ":").flatten().cast(pa.float64()).to_numpy()
+        return parts.reshape(-1, 3) @ [3600, 60, 1]
     readable = pc.if_else(pc.match_substring_regex(texts, DURATION_TEXT), texts, None)
     return seconds(pd.to_timedelta(readable.to_pylist(), errors="coerce"))
 

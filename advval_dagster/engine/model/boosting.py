@@ -8,6 +8,7 @@ import xgboost as xgb
 
 from advval_dagster.engine.model.binning import BINS
 from advval_dagster.engine.model.learner import TrainingSet
+from advval_dagster.engine.model.screening import differ_jointly, split_gains, worth_fitting
 
 MAX_ROUNDS = 60
 DEPTH = 4
@@ -18,43 +19,56 @@ MAX_LEAF_STEP = 4  # in log odds: a leaf of one side alone would otherwise run a
 SPLITS_BY_CHANCE, LEAST_GAIN = 3, 0.003
 # Past this share of the deviance explained, more trees sharpen the scores but not their order.
 SEPARATED = 0.7
-# A tree this deep tries most triples of this many features.
-DEEP, FEW_FEATURES = 6, 8
+DEEP = 6  # such a tree tries most triples of a few features
 
 
 @dataclass(frozen=True)
 class Trees:
-    booster: xgb.Booster
+    """`booster` knows only the features at `places`, and is None if there was nothing to learn."""
+
+    booster: xgb.Booster | None
+    places: np.ndarray
     prior: float
 
     def used(self) -> list[int]:
-        return sorted(int(name[1:]) for name in self.booster.get_score())
+        splits = self.booster.get_score() if self.booster else ()
+        return sorted(int(self.places[int(name[1:])]) for name in splits)
 
     def log_odds(self, bins: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
-        margins = None if start is None else start + self.prior
+        if self.booster is None:
+            return np.zeros(len(bins))
         scores = self.booster.inplace_predict(
-            bins, predict_type="margin", base_margin=margins, validate_features=False
+            bins if bins.shape[1] == len(self.places) else bins[:, self.places],
+            predict_type="margin",
+            base_margin=None if start is None else start + self.prior,
+            validate_features=False,
         )
         return scores - self.prior
 
 
 def fit_trees(rows: TrainingSet, start: np.ndarray | None = None) -> Trees:
     """A split must gain about as much as the best that chance offers, and boosting stops when a
-    tree does no better. So no rows are spent on early stopping, and clean data costs one tree.
+    tree does no better. So no rows are spent on early stopping.
 
     `start` holds another model's log odds, for the trees to correct.
     """
-    width, discount = rows.bins.shape[1], rows.design_effect
+    discount, places = rows.design_effect, np.arange(rows.bins.shape[1])
+    split_by_chance = discount * _best_by_chance(len(places))
     margins = np.full(len(rows.bins), rows.prior) + (0 if start is None else start)
+    first, is_joint = _deviance(margins, rows.is_test), differ_jointly(rows)
+    if start is None:
+        gains = split_gains(rows)
+        if gains.max() < split_by_chance + LEAST_GAIN / 2 * first and not is_joint:
+            return Trees(None, places, rows.prior)
+        places = worth_fitting(gains, split_by_chance)
     data = xgb.QuantileDMatrix(
-        rows.bins,
+        rows.bins[:, places],
         rows.is_test,
         base_margin=None if start is None else margins,
-        ref=bin_cuts(width),
+        ref=bin_cuts(len(places)),
         max_bin=BINS,
         nthread=rows.threads,
     )
-    split_by_chance = discount * _best_by_chance(width)
     settings = {
         "objective": "binary:logistic",
         "tree_method": "hist",
@@ -69,7 +83,6 @@ def fit_trees(rows: TrainingSet, start: np.ndarray | None = None) -> Trees:
         "nthread": rows.threads,
     }
     booster = xgb.Booster(settings, [data])
-    first = _deviance(margins, rows.is_test)
 
     def boost(deviance: float, by_chance: float) -> tuple[float, bool]:
         """Add trees while they gain. Returns the deviance, and whether the last gained nothing."""
@@ -84,14 +97,13 @@ def fit_trees(rows: TrainingSet, start: np.ndarray | None = None) -> Trees:
         return deviance, False
 
     deviance, stalled = boost(first, SPLITS_BY_CHANCE * split_by_chance)
-    if not stalled or width > FEW_FEATURES:
-        return Trees(booster, rows.prior)
-    # Three columns may differ only together, so that no first split gains anything. Among a
-    # few features, a deep tree that splits regardless stands a good chance of seeing it.
+    if not (stalled and is_joint):
+        return Trees(booster, places, rows.prior)
+    # A deep tree that splits regardless stands a good chance of seeing what no first split does.
     booster.set_param({"max_depth": DEEP, "min_split_loss": 0, "reg_lambda": 0})
     cuts = np.mean([np.count_nonzero(np.bincount(bins)) for bins in rows.bins.T])
     _, stalled = boost(deviance, 2**DEEP * discount * _best_by_chance(float(cuts)))
-    return Trees(booster[: booster.num_boosted_rounds() - stalled], rows.prior)
+    return Trees(booster[: booster.num_boosted_rounds() - stalled], places, rows.prior)
 
 
 def _best_by_chance(candidates: float) -> float:

@@ -14,14 +14,14 @@ def ks_distance(counts: np.ndarray, values: np.ndarray | None = None, slack: flo
 
     Given the `values`, it forgives a difference of `slack` in each.
     """
-    below = counts.cumsum(axis=1)
-    if not below.size or not below[:, -1].all():
+    train, test = counts.cumsum(axis=1)
+    if not len(train) or not (train[-1] and test[-1]):
         return 0.0
-    below = below / below[:, -1:]
-    reach = below
-    if values is not None and slack:
-        reach = below[:, np.searchsorted(values, values + slack, "right") - 1]
-    return float(max(0, (below - reach[::-1]).max()))
+    train, test = train * (1 / train[-1]), test * (1 / test[-1])
+    if values is None or not slack:
+        return float(np.abs(train - test).max())
+    reach = np.searchsorted(values, values + slack, "right") - 1
+    return float(max(0, (train - test[reach]).max(), (test - train[reach]).max()))
 
 
 def value_distance(train: np.ndarray, test: np.ndarray, slack: float = 0) -> float:
