@@ -10,6 +10,7 @@ from advval_dagster.engine.stats.distances import SKETCH_SIZE
 
 # A smaller factor is as likely real growth, which weights can mend, as a change of unit.
 LEAST_FACTOR = 1.5
+UNIT_SIZED = 8  # real populations of one shape seldom differ by more
 # Prefixes, percent, bytes and time, the commonest first.
 WHOLE_FACTORS = np.array(
     [100, 1000, 60, 10, 3600, 10**6, 24, 12, 1024, 86_400, 1440, 10**4, 10**9, 365, 7]
@@ -54,6 +55,10 @@ def factor_text(factor: float, error: float, train: np.ndarray, test: np.ndarray
             units = likeness.split(" are to ")
             text += f", as {' are to '.join(units if grows else units[::-1])}"
     return text
+
+
+def is_unit_sized(factor: float) -> bool:
+    return not 1 / UNIT_SIZED < abs(factor) < UNIT_SIZED
 
 
 def factor_error(train: np.ndarray, noise: float, usual: float | None) -> float:

@@ -7,13 +7,14 @@ from advval_dagster.engine.causes.contents import terms_histogram
 from advval_dagster.engine.causes.finding import Finding
 from advval_dagster.engine.causes.vectors import ALONG_THE_CHANGE, positions_along_change
 from advval_dagster.engine.columns.column import MISSING
-from advval_dagster.engine.columns.display import COMMON, level_name
+from advval_dagster.engine.columns.display import level_name
 from advval_dagster.engine.columns.kinds import DATE, LABEL, NUMBER, PRECISION, Quantity
 from advval_dagster.engine.columns.vectors import Vectors
 from advval_dagster.engine.model.adversary import Fit
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.stats.edges import round_date_edges, round_edges, round_log_edges
 from advval_dagster.result import Histogram
+from advval_dagster.result.wording import COMMON
 
 PROBABILITY = 'predicted probability of "test"'
 BARS = 24
@@ -51,7 +52,7 @@ def column_histogram(sides: Marginals, finding: Finding) -> Histogram:
     if (within := _by_contents(sides, finding)) is not None:
         return within
     common = int(np.sum(column.counts >= COMMON))
-    shown = sides.order_distance()
+    shown = sides.order_distance
     if column.kind is LABEL:
         shown = np.abs(np.diff(sides.shares, axis=0))[0, column.counts >= COMMON].sum() / 2
     derived, in_derived = sides.most_changed_derived()

@@ -9,10 +9,9 @@ from advval_dagster.engine.causes.terms import changed_terms
 from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.display import level_name
 from advval_dagster.engine.sample.marginals import MIN_HIT_ROWS, NEW_RATIO, Marginals
-from advval_dagster.result.wording import percent
+from advval_dagster.result.wording import COMMON, percent
 
-# Padding zeros, spaces, and punctuation between words. "A-" and "1.5" keep theirs.
-PADDING, SEPARATORS = r"^\s*0+(\d)|[\s\p{Z}]+", r"(\pL)[_.-]+([\pL\pN])"
+SEPARATORS = " _-.\t"
 NOTABLE_SHARE = 0.05  # of rows that are cut short, or have new labels
 MAX_RENAMED = 50
 MOST_EXAMPLES = 3
@@ -22,16 +21,16 @@ def respelled(sides: Marginals) -> Finding | None:
     train, test = sides.counts
     # Messy labels have a few odd spellings on both sides, so "new" allows for some in train.
     rare = (sides.shares[0] * NEW_RATIO < sides.shares[1]) & ~sides.only(MISSING)
-    if test[rare].sum() < MIN_HIT_ROWS or sides.singleton_share > 0.5 > sides.order_distance():
+    if test[rare].sum() < MIN_HIT_ROWS or sides.singleton_share > 0.5 > sides.order_distance:
         return None
-    plain = pc.utf8_lower(pc.utf8_normalize(sides.column.labels, "NFKD"))
-    plain = pc.replace_substring_regex(plain, SEPARATORS, r"\1\2")
-    merged = _merged(pc.replace_substring_regex(plain, PADDING, r"\1"))
-    in_train, in_test = (np.bincount(merged, side)[merged] - side for side in sides.counts)
+    merged = _merged(_plain(sides.column.labels))
+    if np.all(merged == np.arange(len(merged))):
+        return None
+    in_train = np.bincount(merged, train)[merged] - train  # under the label's other spellings
     hit = rare & (in_train > train)
     # As many odd spellings may occur in train alone.
-    mirrored = train[(test == 0) & (in_test > 0)].sum() if in_test[hit].any() else 0
-    if not sides.has_surplus(hit, also_in_other=min(mirrored, train[train == 1].sum())):
+    mirrored = train[(test == 0) & (in_train > train)].sum()
+    if not sides.has_surplus(hit, also_in_other=mirrored):
         return None
     if not sides.regrouped(merged).roughly_match():
         return None
@@ -78,9 +77,9 @@ def truncated(sides: Marginals) -> Finding | None:
 def renamed(sides: Marginals) -> Finding | None:
     """Labels that are gone, and as many new ones with the same shares."""
     train, test = sides.counts
-    labelled = ~sides.only(MISSING)
-    gone = np.flatnonzero(labelled & (test == 0) & (train >= MIN_HIT_ROWS))
-    new = np.flatnonzero(labelled & (train == 0) & (test >= MIN_HIT_ROWS))
+    labelled, fewest = ~sides.only(MISSING), COMMON * sides.design_effect
+    gone = np.flatnonzero(labelled & (test == 0) & (train >= fewest))
+    new = np.flatnonzero(labelled & (train == 0) & (test >= fewest))
     if not 0 < len(gone) == len(new) <= MAX_RENAMED:
         return None
     gone, new = gone[np.argsort(-train[gone])], new[np.argsort(-test[new])]
@@ -120,7 +119,21 @@ def new_labels(sides: Marginals) -> Finding | None:
     return Finding("labels", text, share=share)
 
 
+def _plain(labels: pa.Array) -> pa.Array:
+    """Without case, separators or padding zeros. The sign in "A-" is no separator."""
+    if not pc.all(pc.string_is_ascii(labels)).as_py():
+        labels = pc.utf8_normalize(labels, "NFKD")
+    labels = pc.if_else(pc.ends_with(labels, "-"), pc.replace_substring(labels, "-", "~"), labels)
+    content = set(
+        np.flatnonzero(np.bincount(np.frombuffer(labels.buffers()[2], np.uint8))).tolist()
+    )
+    for separator in (one for one in SEPARATORS if ord(one) in content):
+        labels = pc.replace_substring(labels, separator, "")
+    return pc.ascii_ltrim(pc.utf8_lower(labels), "0")
+
+
 def _merged(labels: pa.Array) -> np.ndarray:
     """For each level, the first one whose rewritten label is the same."""
-    groups = np.insert(1 + labels.dictionary_encode().indices.to_numpy(), 0, 0)
-    return np.unique(groups, return_index=True)[1][groups]
+    groups = labels.dictionary_encode().indices.to_numpy()  # numbered as they first occur
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
+    return np.insert(1 + first[groups], 0, 0)

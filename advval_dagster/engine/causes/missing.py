@@ -16,6 +16,7 @@ EMPTIED = 0.05  # of train's filled share, at most, is left in test
 SURPLUS_RATIO = 2  # a placeholder is at least this much commoner on its side
 LABELS_TRIED = 3  # of those that gained most
 NEARLY_ALL = 0.99
+STANDS_OUT, FEW_REPEATS = 3, 0.2  # times the next commonest value; the share of values seen once
 PLACEHOLDER_TEXT = re.compile(
     r"\W*((n\W?a|nan|nat|none|null|nil|unk|unknown|missing|undefined|unspecified|default|tbd|blank"
     r"|empty|error|err|invalid|not\W?(available|applicable|set|known|specified)|no\W?data|-1|0+"
@@ -27,6 +28,8 @@ SENTINEL_DATE = re.compile(r"(0001|1753|1900|1970)-01-01|1899-12-3.|9999-12-31")
 
 
 def missing_values(sides: Marginals) -> Finding | None:
+    if not sides.counts[:, MISSING].any():
+        return None
     side = int(sides.shares[1, MISSING] > sides.shares[0, MISSING])
     hit = sides.only(MISSING)
     if not (sides.has_surplus(hit, side) or sides.share_moved(MISSING)):
@@ -51,6 +54,8 @@ def placeholder(sides: Marginals) -> Finding | None:
         proof = Proof.LIKELY if is_new and (is_known or sides.usual is None) else Proof.POSSIBLE
         if is_known and _is_impossible(sides, level, side):
             proof = Proof.CERTAIN
+        elif not is_new and not side:
+            continue  # a usual value that is rarer in test
         elif not is_new and sides.shares[side, level] > NEARLY_ALL * (1 - sides.shares[side, 0]):
             continue  # a usual value that is all that is left: the column is frozen
         own, other = sides.shares[[side, 1 - side], level]
@@ -63,15 +68,19 @@ def placeholder(sides: Marginals) -> Finding | None:
 
 def placeholder_level(sides: Marginals, side: int) -> int | None:
     """The level that stands in for missing values on this side, if one seems to."""
-    column, (own, other) = sides.column, sides.shares[[side, 1 - side]]
-    common = 1 + np.flatnonzero(sides.counts[side, 1:] >= MIN_HIT_ROWS)
-    gained = common[own[common] >= SURPLUS_RATIO * other[common]]
-    gained = gained[np.argsort(other[gained] - own[gained], kind="stable")]
+    column, common = sides.column, 1 + np.flatnonzero(sides.counts[side, 1:] >= MIN_HIT_ROWS)
+    own, other = sides.counts[:, common][[side, 1 - side]] / sides.sizes[
+        [side, 1 - side], None
+    ].clip(1)
+    if not (has_gained := own >= SURPLUS_RATIO * other).any():
+        return None
+    gained = common[has_gained][np.argsort((other - own)[has_gained], kind="stable")]
     if column.kind is LABEL:
         gained = gained[:LABELS_TRIED]
         gained = gained[[_is_sentinel(column, level) for level in gained]]
     if not len(gained) or not sides.has_surplus(sides.only(gained[0]), side, len(common)):
         return None
+    own, other = sides.shares[[side, 1 - side]]
     level, gains = int(gained[0]), own - other
     if level > len(column.numbers):
         return level
@@ -79,13 +88,19 @@ def placeholder_level(sides: Marginals, side: int) -> int | None:
     if len(gained) > 1 and gains[gained[1]] > gains[level] / 2:
         return None
     if _is_sentinel(column, level):
-        return level if sides.is_varied(1 - side) or not other[level] else None
+        is_odd = column.numbers[level - 1] != 0 and not other[level]
+        return level if sides.is_varied(1 - side) or is_odd else None
     if sides.usual:  # in a column that moves, any value may have its day
         return None
     usual = 1 + int(other[1:].argmax())
     has_moved_here = other[usual] > gains[level] / 2 > 0 and own[usual] < other[usual] / 4
     is_all = own[level] > NEARLY_ALL * (1 - own[MISSING])
-    return level if sides.is_varied(1 - side) and not (has_moved_here or is_all) else None
+    # A value that is about as common as others is one of them, such as a new code.
+    stands_out = own[level] > STANDS_OUT * np.delete(own, [MISSING, level]).max(initial=0)
+    is_fresh = stands_out or sides.singleton_share > FEW_REPEATS
+    return (
+        level if sides.is_varied(1 - side) and is_fresh and not (has_moved_here or is_all) else None
+    )
 
 
 def text_among_numbers(sides: Marginals) -> Finding | None:

@@ -8,6 +8,7 @@ from advval_dagster.engine.causes.factors import (
     LEAST_FACTOR,
     factor_error,
     factor_text,
+    is_unit_sized,
     was_recomputed,
 )
 from advval_dagster.engine.causes.finding import Finding, Proof
@@ -21,8 +22,6 @@ TAILS = (0.0, 0.002, 0.01)  # the shares of train, at either end, in which test'
 TAIL_RATIO = 3  # test has at least this many times its share of them
 STRAYS = 0.001  # of train, at either end, that do not stretch its range
 MOST_ROWS = 0.9  # with more of test out there, the whole column has moved
-# A tenfold factor is no usual second population. A smaller one must also leave train's range.
-UNIT_SIZED = 8
 # Factors from 1e-10 to 1e10 in steps of 5%, and a lost sign.
 FACTOR_STEP = 0.05
 _STEPS = np.exp(np.arange(np.log(LEAST_FACTOR), np.log(1e10), FACTOR_STEP))
@@ -108,9 +107,7 @@ def _in_another_unit(
     edge = in_tail[0] if in_tail[0] > train[len(train) // 2] else in_tail[-1]
     beyond = scaled[scaled >= edge] if edge == in_tail[0] else scaled[scaled <= edge]
     # Most of the scaled rows must be the ones in the tail, and be spread as they are.
-    if 2 * len(beyond) < len(scaled) or not (
-        is_far or abs(np.log(abs(factor))) > np.log(UNIT_SIZED)
-    ):
+    if 2 * len(beyond) < len(scaled) or not (is_far or is_unit_sized(factor)):
         return None
     noise = np.sqrt(sides.design_effect * (1 / len(in_tail) + 1 / len(beyond)))
     natural = sides.shares[0, tail].sum() / sides.shares[1, tail].sum()

@@ -4,9 +4,9 @@ import numpy as np
 
 from advval_dagster.engine.causes.finding import SIDES, Finding, Proof
 from advval_dagster.engine.columns.kinds import NUMBER, PRECISION
-from advval_dagster.engine.columns.precision import TIME_STEPS
-from advval_dagster.engine.sample.marginals import Marginals
-from advval_dagster.engine.stats.distances import value_distance
+from advval_dagster.engine.columns.precision import COARSEST_PLACE, TIME_STEPS
+from advval_dagster.engine.sample.marginals import MIN_HIT_ROWS, Marginals
+from advval_dagster.engine.stats.distances import ks_distance, value_distance
 from advval_dagster.result.wording import percent
 
 NEARLY_ALL = 0.99
@@ -17,7 +17,10 @@ TIME_UNITS = ("days", "hours", "minutes", "seconds")
 def rounded(sides: Marginals) -> Finding | None:
     if precision_change(sides) <= max(sides.sampling_tolerance, LEAST_FINER):
         return None
-    places = sides.values(sides.column.derived[PRECISION])
+    # Zero is round at any precision.
+    places = sides.without(sides.column.level_values() == 0).values(sides.column.derived[PRECISION])
+    if min(map(len, places)) < MIN_HIT_ROWS:
+        return None
     coarse = int(places[1].mean() < places[0].mean())
     kept = int(np.quantile(places[coarse], NEARLY_ALL, method="lower"))
     finer = float(np.mean(places[1 - coarse] > kept))
@@ -32,10 +35,16 @@ def rounded(sides: Marginals) -> Finding | None:
     else:
         lost = f"is rounded to whole {TIME_UNITS[kept]}"
     text = f"{SIDES[coarse]} {lost}, where {percent(finer)} of {SIDES[1 - coarse]} is finer."
-    return Finding("precision", text, Proof.LIKELY, finer)
+    return Finding(
+        "precision", text, Proof.LIKELY, finer, sides.column.derived[PRECISION] > kept, 1 - coarse
+    )
 
 
 def precision_change(sides: Marginals) -> float:
     """The Kolmogorov-Smirnov distance between the sides' decimal places."""
     places = sides.column.derived.get(PRECISION)
-    return 0.0 if places is None else sides.distance_in(places)
+    if places is None:
+        return 0.0
+    own = slice(1, 1 + len(sides.column.numbers))
+    slots = (places[own] - COARSEST_PLACE).astype(np.intp)
+    return ks_distance(np.array([np.bincount(slots, side[own]) for side in sides.counts]))

@@ -10,6 +10,7 @@ from advval_dagster.engine.causes.factors import (
     UNSEEN_SURPLUS,
     factor_error,
     factor_text,
+    is_unit_sized,
     unseen_surplus,
     was_recomputed,
 )
@@ -18,6 +19,7 @@ from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.kinds import DATE, DURATION, NUMBER, Quantity
 from advval_dagster.engine.sample.marginals import DISTANCE_LIMIT, NEGLIGIBLE, Marginals
 from advval_dagster.engine.stats.distances import value_distance
+from advval_dagster.engine.stats.significance import ks_limit
 
 QUANTILES = np.linspace(0.05, 0.95, 37)
 MIN_VALUES = 10
@@ -35,7 +37,7 @@ CENTRED, LEAST_CENTRED_FACTOR = 0.1, 5
 
 def rescaled(sides: Marginals) -> Finding | None:
     filled = sides.without(MISSING)
-    before = filled.order_distance()
+    before = filled.order_distance
     if before <= DISTANCE_LIMIT * filled.noise:
         return None
     train, test = filled.values()
@@ -107,7 +109,8 @@ def _unit(
     repeat_train = sides.singleton_share < 0.5 and unseen_surplus(sides) < UNSEEN_SURPLUS / 3
     if proof is Proof.POSSIBLE and repeat_train and _is_sparse(sides):
         return Finding("distribution", text.replace("test is", "test's values are"))
-    return Finding("unit", text, proof, novel=proof > Proof.POSSIBLE)
+    is_plain = proof is Proof.CERTAIN or (proof is Proof.LIKELY and is_unit_sized(factor))
+    return Finding("unit", text, proof, novel=is_plain)
 
 
 def _is_sparse(sides: Marginals) -> bool:
@@ -122,7 +125,9 @@ def _is_sparse(sides: Marginals) -> bool:
 def _proof(sides: Marginals) -> Proof:
     if was_recomputed(sides):
         return Proof.CERTAIN
-    if sides.order_distance() > APART or unseen_surplus(sides) > UNSEEN_SURPLUS:
+    if sides.order_distance < ks_limit(sides.false_alarms) * sides.noise:
+        return Proof.NONE
+    if sides.order_distance > APART or unseen_surplus(sides) > UNSEEN_SURPLUS:
         return Proof.LIKELY
     return Proof.POSSIBLE
 

@@ -22,7 +22,7 @@ DERIVED_RATIO = 1.4
 
 def changed_relation(sides: Marginals, partner: Column) -> Finding | None:
     """For a column that the classifier needs, though it is unchanged alone."""
-    if not sides.match() or sides.order_distance() > ks_limit(0.001) * sides.noise:
+    if not sides.match() or sides.order_distance > ks_limit(0.001) * sides.noise:
         return None
     if describe_contents(sides):
         return None

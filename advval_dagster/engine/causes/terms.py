@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from advval_dagster.engine.columns.display import COMMON, level_name, shortened
+from advval_dagster.engine.columns.display import level_name, shortened
 from advval_dagster.engine.columns.lists import Lists
 from advval_dagster.engine.model.target_encoding import split_words
 from advval_dagster.engine.sample.marginals import LEAST_CHANGE, Marginals
 from advval_dagster.engine.stats.significance import excess_p_value
-from advval_dagster.result.wording import percent
+from advval_dagster.result.wording import COMMON, percent
 
 FALSE_TERMS = 0.001  # for all of a column's terms together
 LEAST_RATIO, LEAST_GAIN = 1.5, 0.005  # in the share of rows that hold a term, to be worth a word

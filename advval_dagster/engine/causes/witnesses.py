@@ -11,7 +11,8 @@ from typing import Literal
 import numpy as np
 
 from advval_dagster.engine.causes.finding import Finding, Proof
-from advval_dagster.engine.columns.column import Column
+from advval_dagster.engine.columns.column import MISSING, Column
+from advval_dagster.engine.columns.kinds import DATE
 from advval_dagster.engine.sample.marginals import NEW_RATIO, Marginals
 from advval_dagster.engine.sample.segments import coarse_cells
 from advval_dagster.engine.stats.distances import shares_of
@@ -22,11 +23,21 @@ Testimony = Literal["same rows", "other rows", "silent"]
 MAX_WITNESSES = 48  # of a wider table, those that go most closely with the column
 RELATED_Z = 5  # high, since the chi-square of a few rows in many cells has a long tail
 CHANGED_Z = z_limit(0.0005)
+APART = 0.3  # of a side, in values that the other hardly has
+CALM = 0.05  # of its rows, at most, have other values in a witness that has not moved
 HALF = 0.5  # of the predicted change: nearer to all of it, or to none
 
 
 def testimony(finding: Finding, sides: Marginals, witnesses: Sequence[Column]) -> Testimony:
     """What `witnesses` say of the rows that `sides` counts."""
+    if finding.kind != "missing" and not sides.share_moved(MISSING):
+        sides = sides.filled()
+    if (
+        finding.kind == "unit"
+        and not finding.novel
+        and any(_is_apart(one, sides) for one in witnesses[:MAX_WITNESSES])
+    ):
+        return "other rows"
     heard = [
         statement
         for side, weights in _weightings(finding, sides)
@@ -37,7 +48,12 @@ def testimony(finding: Finding, sides: Marginals, witnesses: Sequence[Column]) -
     surest, error = min(heard, key=lambda statement: statement[1])
     if surest > HALF or any(share > max(HALF, CHANGED_Z * own) for share, own in heard):
         return "other rows"
-    return "same rows" if 1 - surest > CHANGED_Z * error and surest < HALF / 2 + error else "silent"
+    if 1 - surest < CHANGED_Z * error or surest > HALF / 2 + error:
+        return "silent"
+    # Rows may have been chosen by a column that weights on this one do not move.
+    others = (Marginals.of(one, sides.sample, sides.rows) for one in witnesses[:MAX_WITNESSES])
+    is_calm = sides.sample.is_timeline or all(one.total_variation() < CALM for one in others)
+    return "same rows" if is_calm else "silent"
 
 
 def is_defect(finding: Finding, heard: Testimony) -> bool:
@@ -45,6 +61,20 @@ def is_defect(finding: Finding, heard: Testimony) -> bool:
         return heard != "other rows"
     return finding.proof is Proof.CERTAIN or (
         finding.proof is Proof.POSSIBLE and heard == "same rows"
+    )
+
+
+def _is_apart(witness: Column, sides: Marginals) -> bool:
+    """Whether it has moved further than any weights could take it: test is another population."""
+    if witness.kind is DATE or sides.sample.is_timeline:  # these move by themselves
+        return False
+    cells = coarse_cells(witness, witness.counts)
+    train, test = (
+        np.bincount(cells[witness.codes[rows]], minlength=cells.max() + 1) / len(rows)
+        for rows in sides.rows_by_side
+    )
+    return bool(
+        max(test[test > NEW_RATIO * train].sum(), train[train > NEW_RATIO * test].sum()) > APART
     )
 
 
@@ -85,9 +115,6 @@ def _statements(
         size, freedom = slopes @ (weighted - own), len(own) - 1
         if chi_square_z(size / chance, freedom) > RELATED_Z:
             size -= chance * freedom
-            if side == 0 and shares[1, shares[1] > NEW_RATIO * shares[0]].sum() > HALF:
-                yield 1.0, 0.0  # it has moved further than any weights could take it
-                continue
             yield (
                 slopes @ (other - own) / size,
                 sides.noise * np.sqrt(slopes**2 @ (own + other) / 2) / size,

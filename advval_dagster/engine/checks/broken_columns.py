@@ -77,7 +77,7 @@ def _swaps(columns: Mapping[str, Marginals]) -> Iterator[tuple[tuple[Marginals, 
     moved = [
         sides
         for sides in columns.values()
-        if sides.order_distance() > max(LEAST_DISTANCE, sides.tolerance)
+        if sides.order_distance > max(LEAST_DISTANCE, sides.tolerance)
     ]
     taken: set[str] = set()
     for pair in combinations(moved[:MAX_SWAP_SUSPECTS], 2):

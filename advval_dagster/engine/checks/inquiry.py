@@ -11,10 +11,10 @@ from advval_dagster.engine.causes.shift import describe_shift
 from advval_dagster.engine.causes.witnesses import is_defect, testimony
 from advval_dagster.engine.checks.blame import Blame
 from advval_dagster.engine.columns.column import Column
-from advval_dagster.engine.columns.display import COMMON
 from advval_dagster.engine.sample.marginals import DISTANCE_LIMIT, ONE_SHARE_Z, Marginals
 from advval_dagster.engine.sample.segments import MAX_SHARE, Segment, locate
 from advval_dagster.result import Verdict
+from advval_dagster.result.wording import COMMON
 
 MAX_GROWTH = 1.5  # a segment that grew or shrank by more holds other rows than before
 
@@ -76,10 +76,12 @@ class Inquiry:
         if (
             finding is None
             and inner.match()
-            and inner.order_distance() < DISTANCE_LIMIT * inner.noise
+            and inner.order_distance < DISTANCE_LIMIT * inner.noise
         ):
             return None
         finding = finding or Finding("distribution", describe_shift(inner))
+        if finding.proof is Proof.POSSIBLE and finding.kind != "unit":
+            finding = as_drift(finding, inner)  # among so many segments, some look like that
         witnesses = [
             column for column in self.witnesses if column not in (sides.column, segment.column)
         ]
@@ -103,7 +105,7 @@ class Inquiry:
         hit = finding.hit
         if hit is None or not finding.side or finding.share > MAX_SHARE or not sides.is_new(hit):
             return None
-        rows = sides.rows_by_side[1]
+        rows = (sides if finding.kind == "missing" else sides.filled()).rows_by_side[1]
         keys = [*witnesses, *([] if self.time is None else [self.time])]
         return locate(keys, rows, hit[sides.column.codes[rows]])
 

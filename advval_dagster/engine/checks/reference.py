@@ -47,7 +47,7 @@ class Reference:
         return self.sides
 
     def is_steady(self, sides: Marginals) -> bool:
-        return sides.order_distance() <= sides.sampling_tolerance + STEADY_KEY
+        return sides.order_distance <= sides.sampling_tolerance + STEADY_KEY
 
     def blame_in(self, difference: Difference, inquiry: Inquiry) -> Blame | None:
         return inquiry.blame_in(self.searched()[difference.column.name], difference.segment)

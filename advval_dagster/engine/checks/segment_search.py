@@ -7,18 +7,19 @@ import numpy as np
 from scipy import sparse
 
 from advval_dagster.engine.columns.column import MISSING, Column
-from advval_dagster.engine.columns.display import COMMON
 from advval_dagster.engine.columns.kinds import LABEL, NUMBER
+from advval_dagster.engine.sample.duplicates import NOTABLE_DUPLICATES
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.sample.segments import MAX_LABELS, Segment, coarse_cells, has_ranges
 from advval_dagster.engine.stats.significance import z_limit
+from advval_dagster.result.wording import COMMON
 
 FALSE_ALARMS = 0.002  # for every column in every segment together
 # Columns that may name a segment; those with labels or dates first. Each costs a pass over all.
 MAX_KEYS, MAX_NUMERIC_KEYS = 32, 16
 BLOCK = 128  # measures that are summed at once
 # The screen goes by a measure's variance over all rows, and a segment's own may be far lower.
-SCREEN_Z, CANDIDATES = 3.5, 8
+SCREEN_Z, CANDIDATES = 4, 6
 JOINING_Z, ADJOINING_Z = 4, 2  # for a label, or a neighbouring range, to join a segment
 MAX_SHARE = 0.6
 ELSEWHERE = 0.25  # of the segment's difference, at most, may the other rows show
@@ -54,6 +55,7 @@ class SegmentSearch:
             self._rows = np.concatenate(columns[0].rows_by_side)
             self._is_test = columns[0].sample.is_test[self._rows]
             self._design_effect = columns[0].design_effect
+            self._fewest = COMMON * self._design_effect  # rows on each side of a segment
             self._screen()
 
     def strongest(self, left_out: Collection[str]) -> Iterator[Difference]:
@@ -88,7 +90,7 @@ class SegmentSearch:
             shape=(2 * starts[-1], len(slots)),
         )
         counts = np.bincount(slots.ravel(), minlength=2 * starts[-1]).reshape(-1, 2, 1)
-        usable = counts.min(axis=1) >= COMMON
+        usable = counts.min(axis=1) >= self._fewest
         usable[starts[:-1] + RARE_LABELS] = False
         counts = np.maximum(counts, 1)
         scale = usable / np.sqrt(self._design_effect * (1 / counts).sum(axis=1))
@@ -112,14 +114,14 @@ class SegmentSearch:
             np.bincount(slots, part, 2 * cell_of_level.max() + 2).reshape(-1, 2).T
             for part in (None, values, values**2)
         )
-        usable = rows.min(axis=0) >= COMMON
+        usable = rows.min(axis=0) >= self._fewest
         rows = np.maximum(rows, 1)
         changes = sums[1] / rows[1] - sums[0] / rows[0]
         variances = (
             squares.sum(axis=0) / rows.sum(axis=0) - (sums.sum(axis=0) / rows.sum(axis=0)) ** 2
         )
         # As if a few rows of the smaller side were extreme, for rare events are far from normal.
-        variances += np.ptp(values) ** 2 / rows.min(axis=0) / 2
+        variances += np.ptp(values) ** 2 * self._design_effect / rows.min(axis=0) / 2
         weights = usable / (self._design_effect * variances * (1 / rows).sum(axis=0))
         z = (changes - _weighted_median(changes, weights)) * np.sqrt(weights)
         z[RARE_LABELS] = 0
@@ -150,6 +152,8 @@ class SegmentSearch:
             or (not is_range and inside.sum() > MAX_LABELS)
         ):
             return None
+        if _is_the_other_way_round(rows, sums, squares, inside, self._design_effect):
+            return None
         sides, of_train, of_test = self._measures[measure]
         return Difference(
             sides.column,
@@ -173,7 +177,9 @@ def _measures(
     found = [(ranks, ranks)]
     if counts[MISSING] >= COMMON:
         found.append((missing := sides.only(MISSING), missing))
-    if sides.singleton_share < 0.5 and sides.counts[1, 1:] @ (sides.counts[0, 1:] == 0) >= COMMON:
+    # A row's duplicates would make its value seem known in train.
+    repeats = sides.singleton_share < 0.5 and sides.design_effect < NOTABLE_DUPLICATES
+    if repeats and sides.counts[1, 1:] @ (sides.counts[0, 1:] == 0) >= COMMON:
         found.append(
             (
                 (sides.counts[0] == 1) & ~sides.only(MISSING),
@@ -202,6 +208,23 @@ def _chosen(keys: Sequence[Marginals]) -> list[Marginals]:
     ]
     others.sort(key=lambda sides: sides.column.kind is NUMBER)
     return [*others, *amounts[:MAX_NUMERIC_KEYS]][:MAX_KEYS]
+
+
+def _is_the_other_way_round(
+    rows: np.ndarray,
+    sums: np.ndarray,
+    squares: np.ndarray,
+    inside: np.ndarray,
+    design_effect: float,
+) -> bool:
+    """Whether rows have moved into or out of the segment, more surely than the measure has changed
+    over all rows. Then the column that names the segment is the one that was altered."""
+    sizes = rows.sum(axis=1)
+    noise = np.sqrt(design_effect * (1 / sizes).sum())
+    shares, means = rows[:, inside].sum(axis=1) / sizes, sums.sum(axis=1) / sizes
+    spread = np.sqrt(squares.sum() / sizes.sum() - means.mean() ** 2)
+    moved = np.ptp(shares) / np.sqrt(shares.mean() * (1 - shares.mean())) / noise
+    return bool(moved > max(CHANCE_Z, np.ptp(means) / spread / noise))
 
 
 def _grown(z: np.ndarray, is_range: bool) -> np.ndarray:

@@ -70,4 +70,4 @@ def _could_name_entities(sides: Marginals) -> bool:
     if column.kind is LABEL:
         return reads_as_names(column)
     whole = (column.numbers == np.floor(column.numbers)).all()
-    return bool(whole and sides.order_distance() < MAX_ENTITY_DISTANCE)
+    return bool(whole and sides.order_distance < MAX_ENTITY_DISTANCE)

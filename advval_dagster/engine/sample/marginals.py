@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from advval_dagster.engine.columns.column import Column, ranked
+from advval_dagster.engine.columns.column import MISSING, Column, ranked
 from advval_dagster.engine.columns.kinds import LABEL
 from advval_dagster.engine.sample.sample import Sample, effective_count
 from advval_dagster.engine.stats.distances import chi_square, ks_distance, shares_of
@@ -100,6 +100,11 @@ class Marginals:
         train = self.counts[0, 1:]
         return train[train <= math.ceil(self.design_effect - 0.5)].sum() / max(train.sum(), 1)
 
+    @property
+    def false_alarms(self) -> float:
+        """One cause's share, in one column, of the budget for false defects."""
+        return FALSE_SURPLUSES / (CAUSES_A_COLUMN * len(self.sample.columns))
+
     def is_varied(self, side: int) -> bool:
         return bool(np.count_nonzero(self.counts[side, 1:]) > MANY_VALUES)
 
@@ -120,14 +125,22 @@ class Marginals:
         """Whether the side has more rows at these levels, the best of `tries`, than by chance."""
         counts = self.counts[:, levels].sum(axis=1)
         own, other = counts[side], counts[1 - side] + also_in_other
-        limit = FALSE_SURPLUSES / (CAUSES_A_COLUMN * len(self.sample.columns) * tries)
+        limit = self.false_alarms / tries
         share = self.sizes[side] / max(self.sizes.sum(), 1)
         if own < MIN_HIT_ROWS or excess_p_value(own, other, share) > limit:
             return False
         rows = self.rows_by_side[side]
         clusters = self.sample.clusters[rows[levels[self.column.codes[rows]]]]
         effect = len(clusters) / effective_count(clusters)
-        return bool(excess_p_value(own / effect, other / effect, share) <= limit)
+        own, other = own / effect, other / effect
+        return bool(own >= MIN_HIT_ROWS and excess_p_value(own, other, share) <= limit)
+
+    def filled(self) -> "Marginals":
+        """Of the rows that have a value. Unlike `without`, it changes `rows` too."""
+        if not self.counts[:, MISSING].any():
+            return self
+        rows = np.concatenate(self.rows_by_side)
+        return replace(self.without(MISSING), rows=rows[self.column.codes[rows] != MISSING])
 
     def regrouped(self, merged: np.ndarray) -> "Marginals":
         """With each level's rows moved to the level that `merged` gives it."""
@@ -137,6 +150,8 @@ class Marginals:
         )
 
     def without(self, *levels: int | np.ndarray) -> "Marginals":
+        if not any(self.counts[:, level].any() for level in levels):
+            return self
         counts = self.counts.copy()
         for level in levels:
             counts[:, level] = 0
@@ -151,6 +166,7 @@ class Marginals:
         train, test = (np.repeat(by_level[levels], side[levels]) for side in self.counts)
         return train, test
 
+    @cached_property
     def order_distance(self) -> float:
         return ks_distance(self.counts)
 
@@ -188,13 +204,13 @@ class Marginals:
         return bool(slight or chi_square_z(statistic, cells - 1) < SHARES_Z)
 
     def roughly_match(self) -> bool:
-        distance = self.total_variation() if self.column.kind is LABEL else self.order_distance()
+        distance = self.total_variation() if self.column.kind is LABEL else self.order_distance
         return not self.sizes.all() or distance <= self.tolerance + ROUGHLY
 
     def match(self) -> bool:
         """Whether nothing tells the sides apart. An empty side matches any."""
         return not self.sizes.all() or (
-            self.order_distance() <= self.tolerance
+            self.order_distance <= self.tolerance
             and self.shares_match()
             and self.most_changed_derived()[1] <= self.tolerance
         )

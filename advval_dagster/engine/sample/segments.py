@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from advval_dagster.engine.columns.column import MISSING, Column
-from advval_dagster.engine.columns.display import COMMON
 from advval_dagster.engine.columns.kinds import LABEL
+from advval_dagster.result.wording import COMMON
 
 MAX_CELLS = 64  # labels that get a cell of their own: the commonest
 RANGES = 12  # of equal size, for a column with more numbers than

@@ -30,8 +30,8 @@ from advval_dagster.settings import Settings
 from advval_dagster.tables.periods import Periods, PeriodSample
 from advval_dagster.tables.sampled import SampledTable
 
-# The latest periods are sampled as fully as test, for their AUCs. The median of five ignores two.
-RECENT_PERIODS = 5
+# The latest periods are sampled as fully as test, for their AUCs. The median ignores an odd one.
+RECENT_PERIODS = 3
 # In parts of `max_rows`: what a recent period gets at most, and all the earlier ones together.
 RECENT_SHARE, EARLIER_SHARE = 0.2, 1.5
 LEAST_SAMPLED = 120  # rows of any period: a share is then known to within 5 points

@@ -86,7 +86,7 @@ class Departure:
 
 
 def _band(forecast: Forecast) -> np.ndarray:
-    band = np.array([forecast.low, forecast.high])
+    band = forecast.band
     return np.clip(band, 0, 1) if forecast.series.unit == "share" else band
 
 

@@ -4,8 +4,10 @@ After Auto-Validate-by-History (Tu and others, KDD 2023): take out trend and sea
 is left within one false-alarm budget.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -35,19 +37,58 @@ class Forecast:
     """For one series, by period.
 
     Attributes:
-        expected, low, high: The forecast, and the band outside which a period warns.
-        deviations: From the forecast, in units of the noise.
-        severity: 0 within the band, 1 somewhat outside, 2 far outside.
+        scaled: The forecast, on the series' scale.
+        reach: On that scale, how far from it a value lies somewhat outside.
+        far: How many times further it lies far outside.
+        deviations: Of the values from the forecast, in units of `reach`.
         noise: The usual error of the forecast for test, on the series' scale.
     """
 
     series: Series
-    expected: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
+    scaled: np.ndarray
+    reach: np.ndarray
+    far: float
     deviations: np.ndarray
-    severity: np.ndarray
     noise: float
+
+    @cached_property
+    def expected(self) -> np.ndarray:
+        return self.series.scale.back(self.scaled)
+
+    @cached_property
+    def band(self) -> np.ndarray:
+        """The low and high ends, outside which a period warns."""
+        return np.array(
+            [self._bound(side, WARNING_PART * self.series.material) for side in (-1, 1)]
+        )
+
+    @cached_property
+    def severity(self) -> np.ndarray:
+        """0 within the band, 1 somewhat outside, 2 far outside."""
+        series, severity = self.series, np.zeros(len(self.scaled), int)
+        for side in (-1, 1):
+            if side * series.direction >= 0 and (side * self.deviations).max() > 1:
+                is_telling = series.is_telltale and side == (series.direction or 1)
+                times = side if is_telling else side * self.far
+                for bound in (self.band[int(side > 0)], self._bound(times, series.material)):
+                    severity += side * (series.values - bound) > 0
+        return severity
+
+    def excludes(self, value: float, periods: slice) -> bool:
+        """Whether the value lies outside the band of any of these periods."""
+        away = np.abs(self.scaled[periods] - self.series.scale.to(np.array(value)))
+        if not (away > self.reach[periods]).any():
+            return False
+        low, high = self.band[:, periods]
+        return bool(((value < low) | (value > high)).any())
+
+    def _bound(self, times: float, material: float) -> np.ndarray:
+        """A period must be outside both the noise and what is too small to matter."""
+        scale, step = self.series.scale, math.copysign(material, times)
+        small = self.expected * math.exp(step) if scale is LOG else self.expected + step
+        with np.errstate(over="ignore"):
+            by_noise = scale.back(self.scaled + times * self.reach)
+        return np.maximum(by_noise, small) if times > 0 else np.minimum(by_noise, small)
 
 
 def forecast(series: Sequence[Series], timeline: Timeline, tests: int) -> list[Forecast]:
@@ -65,50 +106,12 @@ def forecast(series: Sequence[Series], timeline: Timeline, tests: int) -> list[F
         -stdtrit(freedom, rate / (2 * tests * periods)) for rate in (FAR_OUTSIDE, SOMEWHAT_OUTSIDE)
     )
     expected, noise = _forecasts(values, errors, timeline, somewhat)
-    deviations = np.nan_to_num((values - expected) / noise)
     reach = somewhat * noise
+    deviations, ratios = np.nan_to_num((values - expected) / reach), (far / somewhat)[:, 0].tolist()
     return [
-        _judged(
-            one,
-            expected[at],
-            deviations[at],
-            reach[at],
-            far[at, 0] / somewhat[at, 0],
-            noise[at, past],
-        )
-        for at, one in enumerate(series)
+        Forecast(*own)
+        for own in zip(series, expected, reach, ratios, deviations, noise[:, past], strict=True)
     ]
-
-
-def _judged(
-    series: Series,
-    expected: np.ndarray,
-    deviations: np.ndarray,
-    reach: np.ndarray,
-    far: float,
-    noise: float,
-) -> Forecast:
-    """A period must be outside both the noise and what is too small to matter."""
-    scale = series.scale
-    centre = scale.back(expected)
-
-    def bound(times: float, material: float) -> np.ndarray:
-        step = np.sign(times) * material
-        small = centre * np.exp(step) if scale is LOG else centre + step
-        by_noise = scale.back(
-            np.minimum(expected + times * reach, 700) if scale is LOG else expected + times * reach
-        )
-        return np.maximum(by_noise, small) if times > 0 else np.minimum(by_noise, small)
-
-    low, high = (bound(side, WARNING_PART * series.material) for side in (-1, 1))
-    below, above = series.values < low, series.values > high
-    severity = np.zeros(len(expected), int)
-    for direction, outside in ((-1, below), (1, above)):
-        if direction * series.direction >= 0 and outside.any():
-            times = 1 if series.is_telltale and direction > 0 else direction * far
-            beyond = direction * (series.values - bound(times, series.material)) > 0
-            severity += outside.astype(int) + beyond
-    return Forecast(series, centre, low, high, deviations, severity, float(noise))
 
 
 def _forecasts(

@@ -25,7 +25,7 @@ from advval_dagster.engine.columns.kinds import LABEL
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.sample.periods import MIN_PERIODS
 from advval_dagster.engine.sample.splits import Splits
-from advval_dagster.engine.sample.timeline import RECENT_PERIODS, Timeline
+from advval_dagster.engine.sample.timeline import Timeline
 from advval_dagster.engine.stats.robust import median
 from advval_dagster.result import worst
 
@@ -33,6 +33,7 @@ from advval_dagster.result import worst
 # part of what would matter; or if this share of recent rows has other values than earlier ones.
 MOVING_PERIODS, MOVING_ERRORS, MOVING_PART, MOVING_SHARE = 2, 3.5, 0.2, 0.08
 CHANCE_PERIODS = 0.025  # of a long history may lie that far off by chance
+LATEST_PERIODS = 5
 NEAREST_PERIODS = 7  # like test's, to which its values are compared
 MAX_BROKEN_RELATIONS = 5
 
@@ -111,10 +112,10 @@ def study_history(splits: Splits) -> History | None:
     for column, alone in missing_alone_series(columns, timeline):
         series[column].append(alone)
     if splits.group is not None:
-        for column in columns:
-            series[column].append(
-                unchanged_series(column, timeline.columns[splits.group.name], timeline)
-            )
+        for column, unchanged in unchanged_series(
+            columns, timeline.columns[splits.group.name], timeline
+        ):
+            series[column].append(unchanged)
     has_moving_quantity = any(column.kind is not LABEL for column in moving)
     ranks = Ranks(
         [c for c in timeline.sample.columns if c.kind is not LABEL and has_moving_quantity],
@@ -158,8 +159,9 @@ def _broken_relations(
     """A shuffled column spoils the others' predictions too, so the one that kept least of its
     relation is blamed, and the rest are judged again without it."""
     found: dict[str, Departure] = {}
+    failed = {name for name, one in departed.items() if one.verdict == "fail"}
     for _ in range(MAX_BROKEN_RELATIONS):
-        sound = [c for c in ranks.columns if c.name not in departed and c.name not in found]
+        sound = [c for c in ranks.columns if c.name not in failed and c.name not in found]
         owner = {series: column for column, series in ranks.relations(sound).items()}
         every = (Departure(one, timeline) for one in forecast(list(owner), timeline, tests))
         fallen = [one for one in every if one.verdict != "pass"]
@@ -189,16 +191,16 @@ def _varies(series: Series, past: int) -> bool:
 
 
 def _is_due_to_move(forecast: Forecast, past: int) -> bool:
-    centre = median(forecast.series.values[:past])
-    outside = (forecast.low[past:] > centre) | (forecast.high[past:] < centre)
-    return forecast.series.is_marginal and bool(outside.any())
+    if not forecast.series.is_marginal:
+        return False
+    return forecast.excludes(median(forecast.series.values[:past]), slice(past, None))
 
 
 def _turns_over(column: Column, timeline: Timeline) -> bool:
     """Whether recent periods have other values than earlier ones, as with labels that rotate."""
     if column.contents:  # vectors and lists are always new, whether or not what they hold is
         return False
-    recent = timeline.past - min(RECENT_PERIODS, timeline.past // 3)
+    recent = timeline.past - min(LATEST_PERIODS, timeline.past // 3)
     start, stop = np.searchsorted(timeline.period, [recent, timeline.past])
     parts = column.codes[:start], column.codes[start:stop]
     counts = np.array([np.bincount(codes, minlength=column.levels) for codes in parts])

@@ -12,7 +12,7 @@ from advval_dagster.engine.columns.column import MISSING, Column
 from advval_dagster.engine.sample.timeline import MIN_PERIOD_ROWS, Timeline
 from advval_dagster.engine.stats.robust import median
 
-ROWS_A_PERIOD = 200  # a correlation is then known to within 0.07
+ROWS_A_PERIOD = 400  # a correlation is then known to within 0.05
 BLOCK = 64  # columns that predict each other, which keeps the cost linear in the width
 RIDGE = 0.02
 MATERIAL_LOSS = 0.4  # of correlation
@@ -94,6 +94,7 @@ class Ranks:
                 -1,
                 "relation",
                 is_marginal=False,
+                is_telltale=True,
             )
             for place, own, count in zip(places, correlations, rows, strict=True)
             if median(own[: self._past]) > MATERIAL_LOSS

@@ -66,7 +66,8 @@ class Series:
         direction: 1 or -1 if only a rise, or only a fall, is a fault.
         kind: What a departure is called, where no cause explains it.
         is_marginal: Whether it describes a period's values by themselves.
-        is_telltale: A material rise is so seldom honest that it fails once it is outside the band.
+        is_telltale: A material rise, or change in `direction`, is so seldom honest that it fails
+            once it is outside the band.
     """
 
     name: str
@@ -277,22 +278,25 @@ def _mean(counts: LevelCounts, name: str) -> Series:
     return Series(name, phrase, means, usual / np.sqrt(rows), usual, kind=kind)
 
 
-def unchanged_series(column: Column, group: Column, timeline: Timeline) -> Series:
+def unchanged_series(
+    columns: Sequence[Column], group: Column, timeline: Timeline
+) -> Iterator[tuple[Column, Series]]:
     """The share of entities whose value is the one that they had in the period before."""
     periods = len(timeline.sizes)
-    keys = group.codes * (periods + 1) + timeline.period
-    usable = np.flatnonzero((group.codes != MISSING) & (column.codes != MISSING))
-    keys, first = np.unique(keys[usable], return_index=True)
-    codes, follows = column.codes[usable[first]], np.diff(keys) == 1
-    period = keys[1:][follows] % (periods + 1)
-    same = (codes[1:] == codes[:-1])[follows]
-    series = share_series(
-        "share of entities unchanged",
-        "unchanged since the period before for {} of entities",
-        np.bincount(period, same, periods),
-        np.bincount(period, minlength=periods),
-    )
-    return replace(series, direction=1, kind="frozen", is_marginal=False)
+    keys, rows = np.unique(group.codes * (periods + 1) + timeline.period, return_index=True)
+    follows = (np.diff(keys) == 1) & (group.codes[rows[1:]] != MISSING)
+    before, after = rows[:-1][follows], rows[1:][follows]
+    period = timeline.period[after]
+    for column in columns:
+        old, new = column.codes[before], column.codes[after]
+        known = (old != MISSING) & (new != MISSING)
+        series = share_series(
+            "share of entities unchanged",
+            "unchanged since the period before for {} of entities",
+            np.bincount(period, known & (old == new), periods),
+            np.bincount(period, known, periods),
+        )
+        yield column, replace(series, direction=1, kind="frozen", is_marginal=False)
 
 
 def missing_alone_series(
