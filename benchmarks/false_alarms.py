@@ -74,7 +74,7 @@ def main(seed=0):
                     rows,
                     result.verdict,
                     f"{result.auc:.3f} p={result.p_value:.4f}",
-                    [c.column for c in result.culprits],
+                    [(c.column, c.explanation) for c in result.culprits],
                     *result.new_gaps,
                     result.shared_rows if result.shared_rows.excessive else "",
                     file=sys.stderr,
