@@ -3,6 +3,8 @@
 import logging
 from dataclasses import replace
 
+import numpy as np
+
 from advval_dagster.engine.checks import CHECKS
 from advval_dagster.engine.checks.check import Comparison
 from advval_dagster.engine.checks.history.history import study_history
@@ -47,7 +49,7 @@ def compare(splits: Splits, settings: Settings) -> Result:
         rows=RowCounts(
             train=train.rows,
             test=test.rows,
-            train_sampled=len(train.positions),
+            train_sampled=int(np.sum(~(splits.timeline or splits).sample.is_test)),
             test_sampled=len(test.positions),
             empty_skipped=train.empty_rows + test.empty_rows,
         ),

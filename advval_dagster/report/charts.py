@@ -16,6 +16,7 @@ from rich.cells import cell_len
 from advval_dagster.report import scores
 from advval_dagster.report.labels import BUNDLED_FONT, Labeller
 from advval_dagster.report.ranking import RankedColumn, ranking
+from advval_dagster.report.words import auc_objects
 from advval_dagster.result import Culprit, Histogram, Result, Where
 from advval_dagster.result.assessment import Assessment
 
@@ -51,7 +52,7 @@ def importance_chart(result: Result) -> Chart:
     columns = ranking(result)
     figure, label = _figure(WIDTH, HEIGHT), Labeller()
     axes = figure.subplots()
-    if any(column.is_culprit or _stands_out(column) for column in columns):
+    if auc_objects(result) or any(map(_stands_out, columns)):
         _importance_bars(axes, columns[:TOP_COLUMNS], label)
     else:
         largest = max([0, *(column.importance for column in columns)])
@@ -171,7 +172,7 @@ def _history(axes: Axes, culprit: Culprit, title: str, label: Labeller) -> None:
     marked = np.unique(np.linspace(0, len(values) - 1, 3).round().astype(int))
     axes.set_xticks(marked, [history.periods[at] for at in marked])
     if history.unit == "share":
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     elif history.unit == "date":
         axes.yaxis.set_major_formatter(
             lambda seconds, _: str(np.datetime64(int(seconds), "s"))[:10]

@@ -16,6 +16,7 @@ from advval_dagster.engine.sample.segments import MAX_SHARE, Segment, locate
 from advval_dagster.result import Verdict
 from advval_dagster.result.wording import COMMON
 
+MOST_USUAL = 0.2  # however much a column moves, a cause must fit its segment about this well
 MAX_GROWTH = 1.5  # a segment that grew or shrank by more holds other rows than before
 
 
@@ -71,7 +72,8 @@ class Inquiry:
             train = sides.rows_by_side[0]
         elif min(len(train), len(test)) < COMMON or _has_grown(sides, len(train), len(test)):
             return None
-        inner = Marginals.of(sides.column, sides.sample, np.concatenate([train, test]), sides.usual)
+        usual = sides.usual and min(sides.usual, MOST_USUAL)
+        inner = Marginals.of(sides.column, sides.sample, np.concatenate([train, test]), usual)
         finding = find_cause(inner)
         if (
             finding is None

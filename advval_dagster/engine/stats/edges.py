@@ -27,8 +27,9 @@ def round_edges(low: float, high: float, most_bins: int, whole: bool = False) ->
 
 
 def round_log_edges(low: float, high: float, most_bins: int) -> np.ndarray:
-    """Equal steps in the logarithm, which meet every power of ten or every few."""
-    return 10 ** np.minimum(round_edges(math.log10(low), math.log10(high), most_bins), 308)
+    """About equal steps in the logarithm, which meet every power of ten or every few."""
+    edges = 10 ** np.minimum(round_edges(math.log10(low), math.log10(high), most_bins), 308)
+    return np.unique([float(f"{edge:.2g}") for edge in edges])
 
 
 def round_date_edges(low: float, high: float, most_bins: int) -> np.ndarray:
