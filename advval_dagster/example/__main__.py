@@ -4,6 +4,8 @@ import argparse
 import os
 import runpy
 import sys
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, get_args
 
 import dagster as dg
@@ -62,10 +64,25 @@ def verdict(run: dg.ExecuteInProcessResult) -> str:
     )
 
 
+def watch(launch: Callable[..., dg.ExecuteInProcessResult], days: Sequence[str]) -> int:
+    """A run for each day, as a backfill would launch them."""
+    stopped = False
+    for day in days:
+        run = launch(partition_key=day)
+        unmet = [Record.of(one).text for one in run.get_asset_check_evaluations() if not one.passed]
+        print(
+            f"{day}:", "\n".join(dict.fromkeys(unmet)) or ("PASS" if run.success else "It crashed.")
+        )
+        stopped |= not run.success
+    return int(stopped)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make run", description=__doc__)
     parser.add_argument(
-        "--job", default="validate_splits", choices=["validate_splits", "train_reweighted"]
+        "--job",
+        default="validate_splits",
+        choices=["validate_splits", "train_reweighted", "watch_daily"],
     )
     parser.add_argument("--fault", default="none", choices=get_args(Fault))
     parser.add_argument("--split", default="random", choices=get_args(Method))
@@ -81,9 +98,10 @@ def main() -> int:
         if "DAGSTER_HOME" in os.environ
         else dg.DagsterInstance.ephemeral() as instance
     ):
-        run = job.execute_in_process(
-            run_config(given) | quiet, instance=instance, raise_on_error=False
-        )
+        launch = partial(job.execute_in_process, instance=instance, raise_on_error=False)
+        if job.partitions_def is not None:
+            return watch(partial(launch, quiet), job.partitions_def.get_partition_keys())
+        run = launch(run_config(given) | quiet)
     print(verdict(run))
     return 0 if run.success else 1
 

@@ -26,6 +26,11 @@ def example(*arguments, **env):
             1,
             ["the last 39 weeks", "      ignore: [days_since_last_flight]"],
         ),
+        (
+            "--job watch_daily",
+            1,
+            ["14: PASS", "15: FAIL", "where carrier is 'AA'", "is 60 times", "16: PASS"],
+        ),
         ("--split group", 0, ["values of 'tailnum'", "Trained"]),
         ("--fault shift --job train_reweighted", 0, ["weights take the AUC from 0.7", "Trained"]),
     ],
