@@ -156,6 +156,15 @@ def test_endless_nesting_is_refused_unless_ignored():
         assert "deep" not in compared(validate(frame, frame, ignore=["deep"]))
 
 
+def test_too_many_fields_or_numbers_are_refused():
+    wide = pd.DataFrame({"x": [dict.fromkeys(map(str, range(10_001)), 1)] * 50})
+    with pytest.raises(InputError, match=r"'x' has over 10,000 fields.*ignore=\['x'\]"):
+        validate(wide, wide)
+    long = pd.DataFrame({"x": [np.ones(10**6, np.float32)] * 201})
+    with pytest.raises(InputError, match=r"'x' has 1,000,000 numbers.*max_rows="):
+        validate(long, long)
+
+
 def test_a_field_and_a_column_of_one_name_are_refused():
     frame = homes(1).assign(**{"home.rent": 1})
     with pytest.raises(InputError, match=r"more than one column named 'home.rent'"):

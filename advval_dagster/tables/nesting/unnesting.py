@@ -11,7 +11,7 @@ import pandas as pd
 from advval_dagster.errors import InputError
 from advval_dagster.settings import Settings
 from advval_dagster.tables.dialects import JSON
-from advval_dagster.tables.limits import MAX_COLUMNS
+from advval_dagster.tables.limits import MAX_COLUMNS, MAX_SAMPLE_CELLS
 from advval_dagster.tables.nesting.cells import decoded, is_nested
 from advval_dagster.tables.nesting.fields import Field, find_fields, too_deep
 from advval_dagster.tables.table import Batch, RowSample, Table
@@ -73,7 +73,8 @@ def unnest(
         if not any(is_nested(samples[at].columns[name]) for at in sides):
             continue
         cells = [decoded(samples[at].columns[name]) for at in sides]
-        found = _fields_within_limits(name, cells, named, whole)
+        room = min(MAX_COLUMNS, MAX_SAMPLE_CELLS // sum(map(len, cells))) - max(map(len, columns))
+        found = _fields_within_limits(name, cells, named, whole, max(room, 0) + 1)
         for at, own in zip(sides, cells, strict=True):
             fields[at][name] = [replace(one, as_text=tables[at].dialect is JSON) for one in found]
             del columns[at][name]
@@ -115,16 +116,17 @@ def _parents(name: str) -> list[str]:
 
 
 def _fields_within_limits(
-    name: str, cells: list[list[Any]], named: set[str], whole: set[str]
+    name: str, cells: list[list[Any]], named: set[str], whole: set[str], most: int
 ) -> list[Field]:
     found = []
     try:
         for one in find_fields(Field((name,)), cells, named, whole):
             found.append(one)
-            if len(found) > MAX_COLUMNS:
+            if len(found) > most:
                 raise InputError(
-                    f"{name!r} has more fields than the limit of {MAX_COLUMNS:,} columns. Select "
-                    f"fewer, or leave it out with ignore={[name]!r}."
+                    f"{name!r} has over {most:,} fields, which takes the sample past the limit of "
+                    f"{MAX_COLUMNS:,} columns or {MAX_SAMPLE_CELLS:,} cells. Select fewer, or "
+                    f"leave it out with ignore={[name]!r}."
                 )
     except RecursionError:  # lists within lists, without end
         raise too_deep(name) from None
