@@ -55,17 +55,26 @@ def test_another_encoder_is_another_direction(rng):
     result = validate(table(rng, embeddings(rng)), table(rng, embeddings(rng, centre=other)))
     culprit = sole_culprit(result)
     assert (culprit.kind, culprit.defect) == ("direction", False)
-    stated = float(culprit.explanation.split("cosine of ")[1].split(",")[0])
+    stated = float(culprit.explanation.split("cosine of ")[1].rstrip("."))
     assert stated == pytest.approx(CENTRE @ other / (CENTRE @ CENTRE), abs=0.08)
     assert "on the line" in culprit.histogram.axis
 
 
 def test_vectors_that_only_vary_in_other_directions_fail(rng):
     train, test = (
-        table(rng, rng.normal(size=(ROWS, 4)) @ np.linalg.qr(rng.normal(size=(WIDTH, 4)))[0].T)
-        for _ in "ab"
+        table(rng, rng.normal(size=(ROWS, 4)) @ rng.choice([-1, 1], (4, WIDTH))) for _ in "ab"
     )
-    assert "hardly in length, norm or average" in sole_culprit(validate(train, test)).explanation
+    assert "no one dimension" in sole_culprit(validate(train, test)).explanation
+
+
+def test_a_dead_dimension_and_another_scale_are_named(rng):
+    train, test = (rng.normal(size=(ROWS, WIDTH)) + 1 for _ in "ab")
+    tripled = sole_culprit(validate(table(rng, train), table(rng, 3 * test)))
+    assert "its norm averages 11.3 in train and 33.8 in test" in tripled.explanation
+    test[:, 5] = 1
+    dead = sole_culprit(validate(table(rng, train), table(rng, test)))
+    assert dead.explanation.startswith("dimension 5 changed most")
+    assert dead.explanation.endswith("and 1 with a spread of 0 in test.")
 
 
 FAULTS = {

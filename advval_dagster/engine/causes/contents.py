@@ -3,21 +3,20 @@
 import numpy as np
 
 from advval_dagster.engine.causes.terms import changed_terms
-from advval_dagster.engine.causes.vectors import changed_direction
+from advval_dagster.engine.causes.vectors import changed_dimension, separation
 from advval_dagster.engine.columns.kinds import NUMBER
 from advval_dagster.engine.columns.vectors import Vectors
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.result import Histogram
 
-UNEXPLAINED_VECTORS = "its vectors differ, though hardly in length, norm or average"
+UNEXPLAINED_VECTORS = "its vectors differ, though plainly in no one dimension, length or norm"
 
 
 def describe_contents(sides: Marginals) -> list[str]:
     """A clause for each thing that differs. Words come without the length, which follows them."""
     column = sides.column
     if isinstance(column.contents, Vectors):
-        direction = changed_direction(sides)
-        parts = [direction.explanation.removesuffix(".")] if direction else []
+        parts = list(filter(None, [separation(sides), changed_dimension(sides)]))
     else:
         parts = [str(terms)] if (terms := changed_terms(sides)) else []
     if column.contents is not None:
