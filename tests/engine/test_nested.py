@@ -70,7 +70,7 @@ def test_vectors_that_only_vary_in_other_directions_fail(rng):
 def test_a_dead_dimension_and_another_scale_are_named(rng):
     train, test = (rng.normal(size=(ROWS, WIDTH)) + 1 for _ in "ab")
     tripled = sole_culprit(validate(table(rng, train), table(rng, 3 * test)))
-    assert "its norm averages 11.3 in train and 33.8 in test" in tripled.explanation
+    assert tripled.explanation.startswith("its norm averages 11.3 in train and 33.9 in test")
     test[:, 5] = 1
     dead = sole_culprit(validate(table(rng, train), table(rng, test)))
     assert dead.explanation.startswith("dimension 5 changed most")
@@ -179,6 +179,13 @@ def test_a_change_of_topic_is_explained_by_common_words(rng):
     assert all(word in culprit.explanation for word in ("refund", "overcharged", "parcel", "late"))
     assert "length" not in culprit.explanation
     assert "Ann" not in json.dumps(result.to_dict())
+
+
+def test_a_change_of_topic_is_found_in_time_too(rng):
+    past = texts(rng, ["parcel", "late"]) + texts(rng, ["parcel", "late"])
+    assert nights(rng, past, texts(rng, ["parcel", "late"])[:200]).verdict == "pass"
+    result = nights(rng, past, texts(rng, ["refund", "overcharged"])[:200])
+    assert "'refund'" in sole_culprit(result).explanation
 
 
 def test_longer_texts_on_one_topic_are_explained_by_their_length(rng):

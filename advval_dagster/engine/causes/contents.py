@@ -25,7 +25,7 @@ def describe_contents(sides: Marginals) -> list[str]:
         if distance > sides.tolerance and all(map(len, values)):
             step = abs(values[1].mean() - values[0].mean()) / 10
             train, test = (NUMBER.format(side.mean(), step) for side in values)
-            parts.append(f"its {measure} averages {train} in train and {test} in test")
+            parts.insert(0, f"its {measure} averages {train} in train and {test} in test")
     return parts
 
 

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
+from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.columns.display import level_name, shortened
 from advval_dagster.engine.columns.lists import Lists
 from advval_dagster.engine.model.target_encoding import split_words
@@ -48,12 +50,19 @@ def changed_terms(sides: Marginals) -> Terms | None:
         held = column.contents.matrix
         items = replace(column.contents.items, codes=held[column.codes].indices)
         return _changed(sides, "item", held, lambda level: str(level_name(items, level)))
+    if (words := words_held(column)) is None:
+        return None
+    held, vocabulary = words
+    return _changed(sides, "word", held, lambda at: shortened(vocabulary[at].as_py()))
+
+
+def words_held(column: Column) -> tuple[sparse.csr_array, pa.Array] | None:
+    """For free text, a 1 for each word that a level holds, however often; and the words."""
     if (words := split_words(column)) is None:
         return None
-    counts, vocabulary = words
-    held = counts.copy()
+    held = words[0].copy()  # its indices are Arrow's, and cannot be sorted in place
     held.sum_duplicates()
-    return _changed(sides, "word", held.sign(), lambda at: shortened(vocabulary[at].as_py()))
+    return held.sign(), words[1]
 
 
 def _changed(

@@ -7,6 +7,7 @@ import numpy as np
 
 from advval_dagster.engine.causes.catalogue import find_cause
 from advval_dagster.engine.causes.finding import Finding
+from advval_dagster.engine.causes.terms import changed_terms
 from advval_dagster.engine.checks.blame import Blame
 from advval_dagster.engine.checks.history.departures import Departure
 from advval_dagster.engine.checks.history.history import History
@@ -144,6 +145,8 @@ class RecentPast(Reference):
             kind, past, share=abs(value - expected) if series.unit == "share" else 1.0
         )
         sides = blame.sides if blame else self.sides[name]
+        if kind == "distribution" and (terms := changed_terms(self.sides[name])):
+            finding = replace(finding, explanation=f"{terms}. {past[0].upper()}{past[1:]}")
         defect = is_stale and departure.verdict == "fail"
         return Blame(sides, finding, departure.verdict, defect, segment, share, departure=departure)
 

@@ -1,26 +1,32 @@
-"""How far each period's vectors, or its lists' items, lie from those of the periods before."""
+"""How far each period's vectors, items or words lie from those of the periods before."""
 
 from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 
+from advval_dagster.engine.causes.terms import words_held
 from advval_dagster.engine.checks.history.statistics import LevelCounts, Series
+from advval_dagster.engine.columns.column import Column
+from advval_dagster.engine.columns.parsing import evenly_spaced
 from advval_dagster.engine.columns.vectors import Vectors
-from advval_dagster.engine.sample.timeline import MIN_PERIOD_ROWS
+from advval_dagster.engine.sample.timeline import MIN_PERIOD_ROWS, Timeline
 
 # Sentence embeddings of two unrelated topics lie further apart, and of two encoders far further.
 MATERIAL_TURN = 0.2
-MATERIAL_TURNOVER = 0.6  # about what replacing two items in five gives
+MATERIAL_TURNOVER = 0.3  # sentences on two unrelated topics lie 0.4 apart
+PROBED_TEXTS = 20
+PROSE_WORDS = 4  # on average; shorter texts are names, whose history is that of labels
 
 
-def content_series(counts: LevelCounts) -> Iterator[Series]:
-    contents, past = counts.column.contents, counts.timeline.past
-    if contents is None or not counts.in_past.any():
+def content_series(column: Column, timeline: Timeline) -> Iterator[Series]:
+    contents, past = column.contents, timeline.past
+    matrix = contents.matrix if contents else _prose_words(column)
+    if matrix is None or not (counts := LevelCounts(column, timeline)).in_past.any():
         return
-    matrix, is_vector = contents.matrix, isinstance(contents, Vectors)
+    is_vector, terms = isinstance(contents, Vectors), "items" if contents else "words"
     cells = counts.count.astype(np.float32), (counts.period, counts.level)
-    by_period = sparse.csr_array(cells, shape=(len(counts.filled), counts.column.levels))
+    by_period = sparse.csr_array(cells, shape=(len(counts.filled), column.levels))
     squares = np.einsum("ij,ij->i", matrix, matrix, dtype=float) if is_vector else matrix.sum(1)
     rows, total = counts.in_past.sum(), counts.in_past.astype(np.float32) @ matrix
     centre = np.square(total / rows).sum()
@@ -44,7 +50,7 @@ def content_series(counts: LevelCounts) -> Iterator[Series]:
         "distance from earlier periods",
         "its average vector lies {} of the vectors' spread from that of earlier periods"
         if is_vector
-        else "its mix of items lies at a relative distance of {} from that of earlier periods",
+        else f"its mix of {terms} lies at a relative distance of {{}} from earlier periods'",
         distances,
         errors,
         MATERIAL_TURN if is_vector else MATERIAL_TURNOVER,
@@ -53,3 +59,11 @@ def content_series(counts: LevelCounts) -> Iterator[Series]:
         kind="direction" if is_vector else "distribution",
         is_marginal=False,
     )
+
+
+def _prose_words(column: Column) -> sparse.csr_array | None:
+    probe = evenly_spaced(column.labels, PROBED_TEXTS).to_pylist() if len(column.labels) else []
+    if sum(len(text.split()) for text in probe) <= PROSE_WORDS * len(probe):
+        return None
+    words = words_held(column)
+    return None if words is None else words[0]

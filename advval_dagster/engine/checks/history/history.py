@@ -107,8 +107,8 @@ def study_history(splits: Splits) -> History | None:
             or _turns_over(column, timeline)
         )
     ]
-    for column in (column for column in columns if column.contents):
-        series[column] += content_series(LevelCounts(column, timeline))
+    for column in columns:
+        series[column] += content_series(column, timeline)
     for column, alone in missing_alone_series(columns, timeline):
         series[column].append(alone)
     if splits.group is not None:
