@@ -9,7 +9,7 @@ from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.columns.kinds import LABEL
 from advval_dagster.engine.columns.lists import Lists, spell_lists
 from advval_dagster.engine.columns.reading import refuse_large_cells
-from advval_dagster.engine.columns.vectors import Vectors, spell_vectors, vector_width
+from advval_dagster.engine.columns.vectors import Vectors, as_vectors, spell_vectors, vector_width
 from advval_dagster.errors import InputError
 from advval_dagster.tables.limits import MAX_VECTOR_NUMBERS
 from advval_dagster.tables.nesting.cells import holds_containers
@@ -27,6 +27,7 @@ def read_nested(name: str, *sides: pd.Series) -> Column | None:
             f"{name!r} has {width:,} numbers in each of {len(cells):,} sampled rows, over the "
             f"limit of {MAX_VECTOR_NUMBERS:,} in all. Lower max_rows=."
         )
+    cells = as_vectors(cells) if width else cells
     texts = spell_vectors(cells) if width else spell_lists(cells)
     labels = texts.drop_null().unique().sort()
     refuse_large_cells(name, labels)

@@ -64,6 +64,12 @@ def vector_width(series: pd.Series) -> int | None:
     return width if width > 1 and count >= ONE_LENGTH * len(probe) else None
 
 
+def as_vectors(series: pd.Series) -> pd.Series:
+    """Each cell as an array. Converting a Python list costs more than all that follows."""
+    vectors = (None if is_null(cell) else _numbers(cell) for cell in series)
+    return pd.Series(np.fromiter(vectors, object, len(series)), dtype=object)
+
+
 def spell_vectors(series: pd.Series) -> pa.Array:
     return pa.array(
         [None if is_null(c) else _label(_numbers(c)) for c in series], pa.large_string()
