@@ -27,11 +27,13 @@ def content_series(column: Column, timeline: Timeline) -> Iterator[Series]:
     is_vector, terms = isinstance(contents, Vectors), "items" if contents else "words"
     cells = counts.count.astype(np.float32), (counts.period, counts.level)
     by_period = sparse.csr_array(cells, shape=(len(counts.filled), column.levels))
-    squares = np.einsum("ij,ij->i", matrix, matrix, dtype=float) if is_vector else matrix.sum(1)
-    rows, total = counts.in_past.sum(), counts.in_past.astype(np.float32) @ matrix
-    centre = np.square(total / rows).sum()
-    variance = max(counts.in_past @ squares / rows - centre, 0)
-    # Items have a natural zero, and vectors only a spread.
+    shares = counts.in_past / counts.in_past.sum()
+    means = np.asarray(shares.astype(np.float32) @ matrix, float)
+    # A term is held or not, and so is its own square.
+    squares = np.einsum("i,ij,ij->j", shares, matrix, matrix) if is_vector else means
+    variances = np.maximum(squares - means**2, 0)
+    centre, variance = means @ means, variances.sum()
+    # Terms have a natural zero, and vectors only a spread.
     if not (unit := np.sqrt(variance if is_vector else centre)):
         return
     distances, errors = np.full((2, len(counts.filled)), np.nan)
@@ -40,10 +42,11 @@ def content_series(column: Column, timeline: Timeline) -> Iterator[Series]:
         own = by_period[[period]] @ matrix
         own = (own if is_vector else own.toarray())[0].astype(float)
         if min(own_rows, earlier_rows) >= MIN_PERIOD_ROWS:
-            by_chance = variance * (1 / own_rows + 1 / earlier_rows)
+            noise = 1 / own_rows + 1 / earlier_rows
             apart = np.square(own / own_rows - earlier / earlier_rows).sum()
-            distances[period] = np.sqrt(max(apart - by_chance, 0)) / unit
-            errors[period] = np.sqrt(by_chance) / unit / 2
+            distances[period] = np.sqrt(max(apart - variance * noise, 0)) / unit
+            # Half the distance that one standard error of `apart` gives.
+            errors[period] = np.sqrt(noise * np.sqrt(2 * variances @ variances)) / unit / 2
         if period < past:
             earlier, earlier_rows = earlier + own, earlier_rows + own_rows
     yield Series(
