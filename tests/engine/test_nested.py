@@ -74,6 +74,7 @@ def test_a_dead_dimension_and_another_scale_are_named(rng):
     test[:, 5] = 1
     dead = sole_culprit(validate(table(rng, train), table(rng, test)))
     assert dead.explanation.startswith("dimension 5 changed most")
+    assert dead.histogram.axis == "dimension 5"
     assert dead.explanation.endswith("and 1 with a spread of 0 in test.")
 
 

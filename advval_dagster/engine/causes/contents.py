@@ -16,7 +16,7 @@ def describe_contents(sides: Marginals) -> list[str]:
     """A clause for each thing that differs. Words come without the length, which follows them."""
     column = sides.column
     if isinstance(column.contents, Vectors):
-        parts = list(filter(None, [separation(sides), changed_dimension(sides)]))
+        parts = list(filter(None, [separation(sides), _describe_dimension(sides)]))
     else:
         parts = [str(terms)] if (terms := changed_terms(sides)) else []
     if column.contents is not None:
@@ -27,6 +27,19 @@ def describe_contents(sides: Marginals) -> list[str]:
             train, test = (NUMBER.format(side.mean(), step) for side in values)
             parts.insert(0, f"its {measure} averages {train} in train and {test} in test")
     return parts
+
+
+def _describe_dimension(sides: Marginals) -> str | None:
+    if (dimension := changed_dimension(sides)) is None:
+        return None
+    name, by_level = dimension
+    both = sides.values(by_level)
+    step = max(side.std() for side in both) / 10
+    old, new = (
+        f"{NUMBER.format(side.mean(), step)} with a spread of {NUMBER.format(side.std())}"
+        for side in both
+    )
+    return f"{name} changed most: it averages {old} in train, and {new} in test"
 
 
 def terms_histogram(sides: Marginals) -> Histogram | None:

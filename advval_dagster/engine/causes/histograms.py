@@ -5,7 +5,11 @@ from scipy.optimize import isotonic_regression
 
 from advval_dagster.engine.causes.contents import terms_histogram
 from advval_dagster.engine.causes.finding import Finding
-from advval_dagster.engine.causes.vectors import ALONG_THE_CHANGE, positions_along_change
+from advval_dagster.engine.causes.vectors import (
+    ALONG_THE_CHANGE,
+    changed_dimension,
+    positions_along_change,
+)
 from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.display import level_name
 from advval_dagster.engine.columns.kinds import DATE, LABEL, NUMBER, PRECISION, Quantity
@@ -79,7 +83,8 @@ def _by_contents(sides: Marginals, finding: Finding) -> Histogram | None:
     if not isinstance(column.contents, Vectors):
         return terms_histogram(sides)
     along = positions_along_change(sides)
-    return None if along is None else _by_range(sides, along, ALONG_THE_CHANGE, NUMBER)
+    shown = changed_dimension(sides) if along is None else (ALONG_THE_CHANGE, along)
+    return None if shown is None else _by_range(sides, shown[1], shown[0], NUMBER)
 
 
 def _by_level(sides: Marginals) -> Histogram:

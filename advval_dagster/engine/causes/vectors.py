@@ -58,8 +58,9 @@ def separation(sides: Marginals) -> str | None:
     return f"the sides' averages lie {distance} standard deviations apart"
 
 
-def changed_dimension(sides: Marginals) -> str | None:
-    """A clause on the dimension whose mean or spread changed most, if plainly any did."""
+def changed_dimension(sides: Marginals) -> tuple[str, np.ndarray] | None:
+    """The name of the one whose mean or spread changed most, and its value for each level; None
+    unless plainly any did."""
     filled = sides.without(MISSING)
     if filled.sizes.min() < MIN_HIT_ROWS:
         return None
@@ -71,11 +72,7 @@ def changed_dimension(sides: Marginals) -> str | None:
     at = int(changes.argmax())
     if changes[at] < max(PLAIN_CHANGE, z_limit(FALSE_MOVES / len(changes)) * filled.noise):
         return None
-    old, new = (
-        f"{NUMBER.format(mean, scales[at] / 10)} with a spread of {NUMBER.format(spread)}"
-        for mean, spread in zip(means[:, at], spreads[:, at], strict=True)
-    )
-    return f"dimension {at} changed most: it averages {old} in train, and {new} in test"
+    return f"dimension {at}", np.append(np.nan, _vectors(sides).matrix[1:, at])
 
 
 def positions_along_change(sides: Marginals) -> np.ndarray | None:
