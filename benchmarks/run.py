@@ -13,6 +13,7 @@ NAMES = (
     "scaling",
     "interfaces",
     "large_files",
+    "nested",
 )
 
 scripts = [Path(__file__).with_name(f"{name}.py") for name in sys.argv[1:] or NAMES]

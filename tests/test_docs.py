@@ -47,6 +47,7 @@ PAGES = {
     ),
     "docs/warehouses.md": ("", "assert result.rows.train == 2000"),
     "docs/dagster.md": ("", "assert {key.asset_key for key in daily.check_keys} == {serving.key}"),
+    "docs/nested.md": ("", "assert result.verdict == 'fail'"),
     "docs/python.md": ("", "assert len(validation_rows) == 200"),
     "docs/assess.md": ("", "assert found.expected_score and score.assets"),
     "docs/great-expectations.md": (
