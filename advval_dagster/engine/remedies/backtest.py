@@ -6,6 +6,7 @@ import numpy as np
 
 from advval_dagster.engine.remedies.cross_validation import Answers, CrossValidation
 from advval_dagster.engine.remedies.stand_in import StandIn, matching_weights, summaries
+from advval_dagster.engine.remedies.task import Responses
 from advval_dagster.engine.sample.past_periods import MIN_SCORED_ROWS
 
 MAX_BACKTESTS = 10  # each is a fit
@@ -26,12 +27,16 @@ def past_surprises(
     tried = np.flatnonzero(enough_before & (sizes >= MIN_SCORED_ROWS))[-MAX_BACKTESTS:]
     held = summaries(task, answers.held)
 
-    def surprise(period: int) -> float:
+    def forecast(period: int) -> Responses:
+        predict = validation.model.fit(task.train[periods < period], without, None)
+        return predict(task.train[periods == period])
+
+    def surprise(period: int, said: Responses) -> float:
         earlier, rows = np.flatnonzero(periods < period), task.train[periods == period]
-        said = validation.model.fit(task.train[earlier], without, None)(rows)
         weights = matching_weights(np.vstack([held[earlier], summaries(task, said)]), len(earlier))
         promised = StandIn(task, earlier, weights, validation.clusters[earlier], seed)
         return task.score(rows, said) - promised.score(answers)
 
-    surprises = np.array(validation.each(surprise, tried.tolist()))
+    # Scoring silences warnings, which is not safe in several threads at once.
+    surprises = np.array(list(map(surprise, tried, validation.each(forecast, tried.tolist()))))
     return surprises[np.isfinite(surprises)]
