@@ -22,6 +22,7 @@ from advval_dagster.settings import MIN_ROWS
 
 MAX_CLASSES = 100  # a target with more labels is a name or a text
 OF_AMOUNTS = re.compile(r"_error|r2|explained_variance|deviance|pinball")  # in a scorer's name
+MADE_SCORER = re.compile(r"make_scorer\((\w+)(, greater_is_better=False)?")  # how one prints
 
 Responses = Mapping[str, np.ndarray]  # by the estimator's method that gave them
 
@@ -61,9 +62,11 @@ class Task:
 
     def checked_score(self, rows: np.ndarray, responses: Responses) -> float:
         replay = _Replay(responses, self.classes)
+        # scikit-learn's own scorers only pass the features on, and copying them takes time.
+        features = None if MADE_SCORER.match(repr(self.scorer)) else self.features(rows)
         try:
             with warnings.catch_warnings(action="ignore"):
-                score = float(self.scorer(replay, self.features(rows), self.labels[rows]))
+                score = float(self.scorer(replay, features, self.labels[rows]))
             if not np.isfinite(score):
                 raise ValueError("The score is not a finite number.")
         except (AttributeError, TypeError, ValueError) as error:
@@ -138,9 +141,10 @@ def define_task(
         )
     distinct = len(np.unique(target.codes[train]))
     if distinct < 2 or (distinct > MAX_CLASSES and not as_amount):
+        values = "only one value" if distinct == 1 else f"{distinct:,} distinct values"
         raise InputError(
-            f"{target.name!r} has {distinct:,} distinct values in train's sample. Set target= to "
-            f"an amount that varies, or to 2 to {MAX_CLASSES} classes."
+            f"{target.name!r} has {values} in train's sample. Set target= to an amount that "
+            f"varies, or to a column of 2 to {MAX_CLASSES} classes."
         )
     labels = target.values() if as_amount else _own_labels(target, frames, is_labelled, train)
     classes = None if as_amount else np.unique(labels[train])
@@ -159,7 +163,7 @@ def define_task(
 
 
 def _name_of(scorer: Any) -> str:
-    if made := re.match(r"make_scorer\((\w+)(, greater_is_better=False)?", repr(scorer)):
+    if made := MADE_SCORER.match(repr(scorer)):
         return f"neg_{made[1]}" if made[2] else made[1]
     return "" if scorer is None else getattr(scorer, "__name__", type(scorer).__name__)
 
