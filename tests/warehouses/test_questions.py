@@ -42,7 +42,7 @@ def test_a_sorted_table_with_copies_is_sampled_evenly_and_repeatably(store, sent
 @in_duckdb
 def test_the_order_of_storage_changes_nothing(store):
     train, test = customers(5000, 1), customers(900, 2)
-    stored = store(train, "one"), store(train.iloc[::-1, ::-1], "other")
+    stored = store(train, "one"), store(train.iloc[::-1, ::-1].copy(), "other")
     assert validate(stored[0], test, max_rows=900) == validate(stored[1], test, max_rows=900)
 
 
@@ -190,4 +190,7 @@ def test_spark_judges_a_table_far_over_its_result_size_limit(spark):
         train.toArrow()
     result = validate(train, orders(2_000_000, 50_000, 100), time_column="day", max_rows=5000)
     assert (named(result), result.periods.train_periods) == (["income"], 40)
-    assert validate(train, orders(2_000_000, 50_000, 1), ignore=["day"]).verdict == "pass"
+    assert (
+        validate(train, orders(2_000_000, 50_000, 1), ignore=["day"], max_rows=5000).verdict
+        == "pass"
+    )
