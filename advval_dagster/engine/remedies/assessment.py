@@ -105,14 +105,16 @@ def _priced(
     if first.action != "keep":
         answers = validation.answers(validation.folds, first.columns, for_test=True)
     columns = [one for one in splits.sample.columns if one.name not in overlap.beyond]
-    stand_in = stand_in_for_test(validation, answers, ratios, columns, settings.seed)
+    stand_in, unflattened = stand_in_for_test(validation, answers, ratios, columns, settings.seed)
     expected = stand_in.score(answers)
     test_rows = len(task.test) if splits.group is None else round(splits.sample.effective_rows[1])
     resampled = stand_in.resampled_scores(answers, test_rows)
     resampled = resampled[np.isfinite(resampled)]
     if np.isnan(expected) or len(resampled) < 2:
         return _unknown(remedies, "the scorer fails on the rows that resemble test"), None, None
-    reach, backtest = prediction_reach(resampled, TAIL), None
+    # Resampling shows the noise, and not the bias that flattening the ratios may bring.
+    bias = float(np.nan_to_num(abs(unflattened.score(answers) - expected)))
+    reach, backtest = prediction_reach(resampled, TAIL) + bias, None
 
     if (periods := past_periods(splits)) is not None:
         surprises = past_surprises(

@@ -75,8 +75,8 @@ def stand_in_for_test(
     ratios: np.ndarray,
     columns: Sequence[Column],
     seed: int,
-) -> StandIn:
-    """`ratios` are the training rows' density ratios, and `columns` those that predict the loss."""
+) -> tuple[StandIn, StandIn]:
+    """From the flattened density `ratios`, and from the whole ones. `columns` predict the loss."""
     task = validation.task
     held = summaries(task, answers.held)
     tests = [summaries(task, own) for own in answers.test]
@@ -87,8 +87,12 @@ def stand_in_for_test(
     fold_of = np.concatenate([validation.fold_of, np.array(validation.folds)[turn]])
     losses = _predicted_losses(validation, answers, both[:, 0], fold_of, columns)
     terms = np.column_stack([losses, both])
-    weights = matching_weights(terms, len(held), ratios**FLATTENING, staircases=2)
-    return StandIn(task, answers.places, weights, validation.clusters, seed)
+
+    def starting_from(start: np.ndarray) -> StandIn:
+        weights = matching_weights(terms, len(held), start, staircases=2)
+        return StandIn(task, answers.places, weights, validation.clusters, seed)
+
+    return starting_from(ratios**FLATTENING), starting_from(ratios)
 
 
 def matching_weights(
