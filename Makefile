@@ -25,8 +25,15 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: .venv/.bench
-	$(BIN)/python benchmarks/run.py $(ONLY)
+# The peers need versions that the gate does not allow, so each has an environment of its own.
+PEERS := $(CURDIR)/.venv/peers
+bench: .venv/.bench $(PEERS)/deepchecks $(PEERS)/evidently $(PEERS)/nannyml
+	DEEPCHECKS=$(PEERS)/deepchecks/bin/python EVIDENTLY=$(PEERS)/evidently/bin/python \
+	NANNYML=$(PEERS)/nannyml/bin/python .ci/databases $(BIN)/python benchmarks/run.py $(ONLY)
+
+$(PEERS)/%: benchmarks/peers/%.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python 3.11 $@
+	$(BIN)/uv pip install --quiet --python $@ --requirements $<
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -6,6 +6,8 @@ from pathlib import Path
 
 NAMES = (
     "yardstick",
+    "history",
+    "selection",
     "false_alarms",
     "power",
     "findings",

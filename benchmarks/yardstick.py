@@ -1,136 +1,83 @@
-"""Right answers, diagnoses and speed on the yardstick, beside Deepchecks.
+"""Right answers and speed on the three suites, beside Deepchecks and Evidently.
 
-YARDSTICK is the folder of that suite; DEEPCHECKS is a Python that has Deepchecks installed.
+Name suites to run only those. DEEPCHECKS and EVIDENTLY are Pythons that have those installed; a
+peer with none is left out.
 """
 
 import json
 import os
-import runpy
+import statistics
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
-import pandas as pd
 from common import show
+from suites import cases, contenders, nights, pockets, scoring
 
-from advval_dagster import validate
-
-SEEDS = (201, 202, 203)
-# The package and table; an amount, a count and a category; then columns that are tied together.
-OTHER_TABLES = [
-    ("ISLR", "Wage", "wage", "age", "education", ("logwage", "wage")),
-    (
-        "nycflights13",
-        "weather",
-        "pressure",
-        "day",
-        "origin",
-        ("dewp", "temp", "humid", "month", "time_hour"),
-    ),
-    (
-        "openintro",
-        "loans_full_schema",
-        "annual_income",
-        "total_credit_lines",
-        "state",
-        (
-            "installment",
-            "loan_amount",
-            "balance",
-            "paid_total",
-            "paid_principal",
-            "paid_interest",
-            "term",
-        ),
-    ),
-]
-KINDS = {
-    "unit": ("unit", "looks-like-id"),
-    "offset": (
-        "offset",
-        "leak-behind-id",
-        "lopsided-offset",
-        "one-column",
-        "wide-needle",
-        "million",
-    ),
-    "labels": ("respelled",),
-    "missing": ("blanked",),
-    "time": ("later-dates",),
-    "truncated": ("cut-text",),
-    "precision": ("rounded",),
-    "placeholder": ("late-rows",),
-    "relation": ("misjoined", "xor", "magnitudes"),
-    "spread": ("spread",),
+SUITES = {
+    "cases": (cases, scoring.whole_column_marks),
+    "nights": (nights, scoring.fault_marks),
+    "pockets": (pockets, scoring.fault_marks),
 }
+SEEDS = (301, 302)
+PEERS = ("deepchecks", "evidently")  # they run on the first seed alone
 
 
-def right_kinds(folder):
-    planted = {fault: kind for kind, faults in KINDS.items() for fault in faults}
-    right = []
-    for name in json.loads((folder / "truth.json").read_text()):
-        if kind := planted.get(name.partition("-")[2]):
-            result = validate(
-                *(pd.read_parquet(folder / f"{name}.{side}.parquet") for side in ("train", "test"))
-            )
-            right.append([culprit.kind for culprit in result.culprits] == [kind])
-            if not right[-1]:
-                print(
-                    name,
-                    [(c.column, c.kind, c.explanation) for c in result.culprits],
-                    file=sys.stderr,
-                )
-    return f"{sum(right)} of {len(right)}"
+def write(folder, suite, tables, seed):
+    truths = {}
+    for case in suite.build(tables, seed):
+        truths[case.name] = vars(case).copy()
+        for side in ("train", "test"):
+            truths[case.name].pop(side).to_parquet(folder / f"{case.name}.{side}.parquet")
+    (folder / "truth.json").write_text(json.dumps(truths))
+    return truths
 
 
-def measure(script, seed, tables):
-    suite = runpy.run_path(str(script))
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        suite["write"](folder, seed, tables)
-        pythons = {"product": sys.executable, "deepchecks": os.environ.get("DEEPCHECKS")}
-        for contender, python in pythons.items():
-            if python:
-                subprocess.run(
-                    [python, script, "run", folder, contender], check=True, capture_output=True
-                )
-        scores = suite["score"](folder, verbose=not pythons["deepchecks"])
-        ours, theirs = scores["product"], scores.get("deepchecks", {})
-        figures = (
-            theirs.get(key, "")
-            for key in ("right", "geomean_s", "product_speedup", "least_speedup")
-        )
-        return [ours["right"], right_kinds(folder), ours["geomean_s"], *figures]
-
-
-def main():
-    if "YARDSTICK" not in os.environ:
-        sys.exit("Skipped: set YARDSTICK to the yardstick's folder.")
-    sys.path.insert(0, os.environ["YARDSTICK"])
-    sys.dont_write_bytecode = True
-    from cases import Table
-
-    script, others = (
-        Path(os.environ["YARDSTICK"], "yardstick.py"),
-        [Table(*table) for table in OTHER_TABLES],
+def answers_of(name, python, folder):
+    subprocess.run(
+        [python, "-P", contenders.__file__, name, folder], check=True, capture_output=True
     )
-    runs = [*((f"seed {seed}", seed, None) for seed in SEEDS), ("other tables", SEEDS[0], others)]
-    show(
-        "Yardstick",
-        [
-            "Cases",
-            "Right of 77",
-            "Right kind",
-            "Seconds",
-            "Deepchecks: right",
-            "Deepchecks: seconds",
-            "Speed-up",
-            "Least speed-up",
-        ],
-        [[name, *measure(script, seed, tables)] for name, seed, tables in runs],
-    )
+    return json.loads((folder / f"{name}.json").read_text())
+
+
+def scored(truths, answers, ours, marks_of):
+    earned = defaultdict(list)
+    for name, answer in answers.items():
+        for mark, holds in marks_of(truths[name], answer).items():
+            earned[mark].append(holds)
+    row = {mark: f"{sum(own)} of {len(own)}" for mark, own in earned.items()}
+    timed = [name for name, answer in answers.items() if "error" not in answer]
+    row["Seconds"] = f"{statistics.geometric_mean(answers[name]['seconds'] for name in timed):.3f}"
+    if answers is not ours:
+        ratios = [answers[name]["seconds"] / ours[name]["seconds"] for name in timed]
+        row["Times ours"] = f"{statistics.geometric_mean(ratios):.1f} (least {min(ratios):.1f})"
+    return row
+
+
+def measure(suite, marks_of):
+    runs = [(f"seed {seed}", suite.TABLES, seed) for seed in SEEDS]
+    for at, (label, tables, seed) in enumerate(
+        [*runs, ("other tables", suite.OTHER_TABLES, SEEDS[0])]
+    ):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            truths = write(folder, suite, tables, seed)
+            ours = answers_of("product", sys.executable, folder)
+            yield f"The gate, {label}", scored(truths, ours, ours, marks_of)
+            for peer in (peer for peer in PEERS if not at and os.environ.get(peer.upper())):
+                theirs = answers_of(peer, os.environ[peer.upper()], folder)
+                yield f"{peer.title()}, {label}", scored(truths, theirs, ours, marks_of)
+
+
+def main(names):
+    for name in names or SUITES:
+        rows = dict(measure(*SUITES[name]))
+        header = list(dict.fromkeys(mark for row in rows.values() for mark in row))
+        lines = [[label, *(row.get(mark, "") for mark in header)] for label, row in rows.items()]
+        show(name, ["Contender", *header], lines)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

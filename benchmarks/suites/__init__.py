@@ -1,0 +1,1 @@
+"""Pairs of splits whose right answer is known, and those who try to give it."""
