@@ -214,6 +214,14 @@ def holds(whole, part):
     return whole == part
 
 
+def test_a_stored_result_of_format_2_opens_whole():
+    stored = json.loads((ROOT / "tests/stored/result_2.json").read_text())
+    result = Result.from_dict(stored)
+    assert holds(result.to_dict(), stored)
+    assert result.culprits[0].where.values == ("a",)
+    assert "price" in result.to_html()
+
+
 def test_a_stored_result_of_format_1_opens_whole():
     stored = json.loads((ROOT / "tests/stored/result_1.json").read_text())
     result = Result.from_dict(stored)
