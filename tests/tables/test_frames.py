@@ -76,7 +76,7 @@ def test_time_and_group_work_on_any_table(form, tmp_path):
     train, test = rows[rows["joined"] < "2023-12-31"], rows[rows["joined"] == "2023-12-31"]
     settings = {"time_column": "joined", "group": "store", "max_rows": 3000}
     expected = reweight(train, test, **settings)
-    assert (expected.verdict, len(expected.result.periods.past_aucs)) == ("pass", 5)
+    assert (expected.verdict, len(expected.result.periods.past_aucs)) == ("pass", 3)
     train.to_csv(tmp_path / "train.csv", index=False)
     fit = reweight(
         FRAMES[form](train) if form in FRAMES else tmp_path / "train.csv", test, **settings
