@@ -7,6 +7,8 @@ OPTIONS := $(strip $(if $(FAULT),--fault "$(FAULT)") $(if $(JOB),--job "$(JOB)")
 export DAGSTER_HOME ?= $(CURDIR)/.dagster
 export DAGSTER_DISABLE_TELEMETRY := 1
 export GX_ANALYTICS_ENABLED := false
+# Without cached bytecode, each of the many processes that tests start compiles Dagster anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run ui test lint bench
 
@@ -17,7 +19,7 @@ ui: .venv/.ui $(DAGSTER_HOME)
 	PATH="$(CURDIR)/$(BIN):$$PATH" dg dev -w workspace.yaml $(if $(PORT),--port $(PORT))
 
 test: .venv/.dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -39,9 +41,11 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
 
-# One resolve keeps Dagster's packages in step, and compiled bytecode halves every start.
+# One resolve keeps Dagster's packages in step. Compiled bytecode halves every start, but the tests
+# import too little of Spark, dbt and Airflow to repay it.
+.venv/.ui .venv/.bench: COMPILE := --compile-bytecode
 .venv/.%: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable ".[$*]"
+	$(BIN)/uv pip install --quiet $(COMPILE) --python $(BIN)/python --editable ".[$*]"
 	@touch $@
 
 $(DAGSTER_HOME):
