@@ -95,4 +95,6 @@ def test_the_dagster_ui_shows_the_failed_check(tmp_path, browser):
             picture = page.get_by_alt_text(chart)
             expect(picture).to_be_visible()
             assert picture.evaluate("image => image.naturalWidth") > 400
-            page.keyboard.press("Escape")
+            # Escape is lost if it comes before the dialog has the focus.
+            page.get_by_role("button", name="Close", exact=True).last.click()
+            expect(page.locator(".dagster-backdrop")).to_have_count(0)
