@@ -7,7 +7,12 @@ MATERIAL_RELIANCE = 0.05  # a refit alone moves a model's skill by a few hundred
 
 
 def percent(share: float) -> str:
-    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
+    """Never 0% or 100%, unless it is."""
+    if 0 < share < 0.0005:
+        return "under 0.1%"
+    if 0.9995 <= share < 1 - 1e-9:  # shares that are summed may miss 1 by rounding
+        return "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 0.9995 else f"{share:.0%}"
 
 
 def skill_cost(reliance: float, target: str) -> str:

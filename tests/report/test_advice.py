@@ -6,6 +6,7 @@ from helpers import AWKWARD_NAMES
 
 from advval_dagster.cli.arguments import parser, settings_of
 from advval_dagster.report.advice import for_run_config, for_shell, for_yaml
+from advval_dagster.result.wording import percent
 
 NAMES = [
     *AWKWARD_NAMES,
@@ -74,3 +75,10 @@ def test_a_setting_that_is_only_mentioned_gets_no_config():
 def test_a_users_text_that_looks_like_advice_is_left_alone(text):
     assert for_shell(text) == for_yaml(text) == text
     assert for_run_config(text, "gate", {}) == [(text, "")]
+
+
+def test_a_share_is_all_or_none_only_if_it_is():
+    shares = 0, 0.0002, 0.004, 0.5, 0.996, 0.9998, 1
+    assert list(map(percent, shares)) == [
+        *("0%", "under 0.1%", "0.4%", "50%", "99.6%", "over 99.9%", "100%")
+    ]

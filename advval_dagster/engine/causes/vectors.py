@@ -124,16 +124,12 @@ def _faults(sides: Marginals, side: int) -> Iterator[Finding]:
         is_certain = is_embedding or kind == "norm"
         proof = Proof.POSSIBLE if not is_new else Proof.CERTAIN if is_certain else Proof.LIKELY
         shares = sides.counts @ hit / np.maximum(sides.sizes, 1)
-        share, there = _amount(own @ hit, shares[side]), shares[1 - side]
+        share, there = "one row" if own @ hit == 1 else percent(shares[side]), shares[1 - side]
         text = (
             f"{share} of {SIDES[side]} has {fault}{_usual(sides, kind, hit, side)}, against "
             f"{percent(there) if there else 'none'} of {SIDES[1 - side]}."
         )
         yield Finding(kind, text, proof, shares[1], hit, side, is_new)
-
-
-def _amount(rows: int, share: float) -> str:
-    return "one row" if rows == 1 else percent(share) if share >= 0.001 else "under 0.1%"
 
 
 def _usual(sides: Marginals, kind: Cause, hit: np.ndarray, side: int) -> str:
