@@ -28,9 +28,9 @@ def respelled(sides: Marginals) -> Finding | None:
         return None
     in_train = np.bincount(merged, train)[merged] - train  # under the label's other spellings
     hit = rare & (in_train > train)
-    # As many odd spellings may occur in train alone.
-    mirrored = train[(test == 0) & (in_train > train)].sum()
-    if not sides.has_surplus(hit, also_in_other=mirrored):
+    # Typed text has odd spellings anyway: as many as train has that the rest of train lacks.
+    odd = sides.singletons & (in_train > 0) | (test == 0) & (in_train > train)
+    if not sides.has_surplus(hit, also_in_other=train @ (odd & ~hit)):
         return None
     if not sides.regrouped(merged).roughly_match():
         return None

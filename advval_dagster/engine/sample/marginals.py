@@ -52,9 +52,10 @@ class Marginals:
         usual: float | None = None,
     ) -> "Marginals":
         codes, is_test = (
-            own if rows is None else own[rows] for own in (column.codes, sample.is_test)
+            own if rows is None else own.take(rows) for own in (column.codes, sample.is_test)
         )
-        sides = np.split(codes, [np.searchsorted(is_test, True)])
+        train_rows = is_test.searchsorted(True)
+        sides = codes[:train_rows], codes[train_rows:]
         counts = np.array([np.bincount(side, minlength=column.levels) for side in sides])
         return cls(column, counts, sample, rows, usual)
 
@@ -94,11 +95,17 @@ class Marginals:
         """A fault in the past is no fault of the present."""
         return (1,) if self.sample.is_timeline else (1, 0)
 
+    @property
+    def singletons(self) -> np.ndarray:
+        """A mask of the values that one record of train has, with its duplicates."""
+        train = self.counts[0]
+        return (train > 0) & (train <= math.ceil(self.design_effect - 0.5))
+
     @cached_property
     def singleton_share(self) -> float:
         """The share of rows whose value train is bound to lack (Good, 1953)."""
         train = self.counts[0, 1:]
-        return train[train <= math.ceil(self.design_effect - 0.5)].sum() / max(train.sum(), 1)
+        return train @ self.singletons[1:] / max(train.sum(), 1)
 
     @property
     def false_alarms(self) -> float:
@@ -116,14 +123,14 @@ class Marginals:
         return mask
 
     def is_new(self, levels: np.ndarray, side: int = 1) -> bool:
-        shares = self.shares[:, levels].sum(axis=1)
+        shares = self.shares @ levels
         return bool(shares[side] > NEW_RATIO * shares[1 - side])
 
     def has_surplus(
         self, levels: np.ndarray, side: int = 1, tries: int = 1, also_in_other: float = 0
     ) -> bool:
         """Whether the side has more rows at these levels, the best of `tries`, than by chance."""
-        counts = self.counts[:, levels].sum(axis=1)
+        counts = self.counts @ levels
         own, other = counts[side], counts[1 - side] + also_in_other
         limit = self.false_alarms / tries
         share = self.sizes[side] / max(self.sizes.sum(), 1)
