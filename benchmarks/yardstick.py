@@ -11,7 +11,8 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
+from subprocess import DEVNULL, PIPE
 
 from common import show
 from suites import cases, contenders, nights, pockets, scoring
@@ -22,24 +23,40 @@ SUITES = {
     "pockets": (pockets, scoring.fault_marks),
 }
 SEEDS = (301, 302)
-PEERS = ("deepchecks", "evidently")  # they run on the first seed alone
+# They run on the first seed alone. Evidently takes seconds for a case, so it gets every seventh.
+PEERS = {"deepchecks": 1, "evidently": 7}
 
 
-def write(folder, suite, tables, seed):
-    truths = {}
-    for case in suite.build(tables, seed):
-        truths[case.name] = vars(case).copy()
-        for side in ("train", "test"):
-            truths[case.name].pop(side).to_parquet(folder / f"{case.name}.{side}.parquet")
-    (folder / "truth.json").write_text(json.dumps(truths))
-    return truths
+@contextmanager
+def contender(name, python):
+    """Gives a function from a case to its answer, in a process that stays warm."""
+    command = [python, "-P", contenders.__file__, name]
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True) as process:
+
+        def answer(paths, settings):
+            print(
+                json.dumps({"paths": paths, "settings": settings}), file=process.stdin, flush=True
+            )
+            return json.loads(process.stdout.readline())
+
+        yield answer
 
 
-def answers_of(name, python, folder):
-    subprocess.run(
-        [python, "-P", contenders.__file__, name, folder], check=True, capture_output=True
-    )
-    return json.loads((folder / f"{name}.json").read_text())
+def answered(built, pythons):
+    """The contenders take turns on each case, so that a change in the machine's speed hits all."""
+    truths, answers = {}, defaultdict(dict)
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        paths = [f"{folder}/{side}.parquet" for side in ("train", "test")]
+        askers = {name: stack.enter_context(contender(name, own)) for name, own in pythons.items()}
+        for at, case in enumerate(built):
+            truth = truths[case.name] = vars(case).copy()
+            for side, path in zip(("train", "test"), paths, strict=True):
+                truth.pop(side).to_parquet(path)
+            for name, ask in askers.items():
+                if at % PEERS.get(name, 1) == 0:
+                    answers[name][case.name] = ask(paths, case.settings)
+    return truths, answers
 
 
 def scored(truths, answers, ours, marks_of):
@@ -58,17 +75,14 @@ def scored(truths, answers, ours, marks_of):
 
 def measure(suite, marks_of):
     runs = [(f"seed {seed}", suite.TABLES, seed) for seed in SEEDS]
-    for at, (label, tables, seed) in enumerate(
-        [*runs, ("other tables", suite.OTHER_TABLES, SEEDS[0])]
-    ):
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            truths = write(folder, suite, tables, seed)
-            ours = answers_of("product", sys.executable, folder)
-            yield f"The gate, {label}", scored(truths, ours, ours, marks_of)
-            for peer in (peer for peer in PEERS if not at and os.environ.get(peer.upper())):
-                theirs = answers_of(peer, os.environ[peer.upper()], folder)
-                yield f"{peer.title()}, {label}", scored(truths, theirs, ours, marks_of)
+    runs.append(("other tables", suite.OTHER_TABLES, SEEDS[0]))
+    peers = {name: os.environ[name.upper()] for name in PEERS if os.environ.get(name.upper())}
+    for at, (label, tables, seed) in enumerate(runs):
+        pythons = {"product": sys.executable} | ({} if at else peers)
+        truths, answers = answered(suite.build(tables, seed), pythons)
+        for name, own in answers.items():
+            title = "The gate" if name == "product" else name.title()
+            yield f"{title}, {label}", scored(truths, own, answers["product"], marks_of)
 
 
 def main(names):

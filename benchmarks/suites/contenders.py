@@ -1,12 +1,11 @@
-"""Each contender, on its own defaults. Run as `PYTHON contenders.py NAME FOLDER`, in a Python that
-has it installed, this writes its answer and its time for every case in the folder."""
+"""Each contender, on its own defaults. Run as `PYTHON contenders.py NAME`, in a Python that has it
+installed, this reads a case on each line, and prints its answer and its time."""
 
 import json
 import os
 import sys
 import time
 import warnings
-from pathlib import Path
 
 import pandas as pd
 
@@ -79,20 +78,21 @@ def evidently():
     return timeless(answer)
 
 
-def main(name, folder):
+def main(name):
     os.environ.update(dict.fromkeys(QUIET, "1"))
     warnings.simplefilter("ignore")
-    answer_of, answers = {one.__name__: one for one in (product, deepchecks, evidently)}[name](), {}
-    for case, truth in json.loads((folder / "truth.json").read_text()).items():
-        splits = [pd.read_parquet(folder / f"{case}.{side}.parquet") for side in ("train", "test")]
+    answers, sys.stdout = sys.stdout, sys.stderr  # a peer may print
+    answer_of = {one.__name__: one for one in (product, deepchecks, evidently)}[name]()
+    for case in map(json.loads, sys.stdin):
+        splits = list(map(pd.read_parquet, case["paths"]))
         start = time.perf_counter()
         try:
-            answer = answer_of(*splits, **truth["settings"])
+            answer = answer_of(*splits, **case["settings"])
         except Exception as error:  # a crash is a wrong answer, not the end of the run
             answer = {"error": type(error).__name__}
-        answers[case] = answer | {"seconds": time.perf_counter() - start}
-    (folder / f"{name}.json").write_text(json.dumps(answers))
+        answer["seconds"] = time.perf_counter() - start
+        print(json.dumps(answer), file=answers, flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main(sys.argv[1])
