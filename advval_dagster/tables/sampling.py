@@ -12,7 +12,7 @@ from advval_dagster.tables.nesting.unnesting import Nesting, holding_fields, unn
 from advval_dagster.tables.normalizing import Normalizer, infer_normalizers
 from advval_dagster.tables.opening import open_splits
 from advval_dagster.tables.sampled import SampledTable
-from advval_dagster.tables.table import RowSample, Selection, Table
+from advval_dagster.tables.table import RowSample, Selection, Table, take_rows
 
 MAX_IMBALANCE = 5  # the smaller side sets the AUC's error; more of the larger only costs time
 ALWAYS_KEPT = 2000  # so few rows cost no time, and show a column's rarer values
@@ -73,7 +73,7 @@ def _balanced(samples: list[RowSample], seed: int) -> list[RowSample]:
 
     def thinned(sample: RowSample) -> RowSample:
         kept = np.sort(np.random.default_rng(seed).permutation(len(sample.positions))[:limit])
-        columns = {name: series.take(kept) for name, series in sample.columns.items()}
+        columns = {name: take_rows(series, kept) for name, series in sample.columns.items()}
         return replace(sample, positions=sample.positions[kept], columns=columns)
 
     return [thinned(sample) if len(sample.positions) > limit else sample for sample in samples]

@@ -111,3 +111,8 @@ class Table(ABC):
 
     def totals(self, *derived: Any) -> list[float]:
         return [float(series.sum()) for series in derived]
+
+
+def take_rows(series: pd.Series, rows: np.ndarray) -> pd.Series:
+    """Without their index, which would take as long as the values."""
+    return pd.Series(series.array.take(rows), dtype=series.dtype, copy=False)

@@ -69,9 +69,9 @@ def placeholder(sides: Marginals) -> Finding | None:
 def placeholder_level(sides: Marginals, side: int) -> int | None:
     """The level that stands in for missing values on this side, if one seems to."""
     column, common = sides.column, 1 + np.flatnonzero(sides.counts[side, 1:] >= MIN_HIT_ROWS)
-    own, other = sides.counts[:, common][[side, 1 - side]] / sides.sizes[
-        [side, 1 - side], None
-    ].clip(1)
+    if not len(common):
+        return None
+    own, other = (sides.shares[at].take(common) for at in (side, 1 - side))
     if not (has_gained := own >= SURPLUS_RATIO * other).any():
         return None
     gained = common[has_gained][np.argsort((other - own)[has_gained], kind="stable")]
@@ -80,7 +80,7 @@ def placeholder_level(sides: Marginals, side: int) -> int | None:
         gained = gained[[_is_sentinel(column, level) for level in gained]]
     if not len(gained) or not sides.has_surplus(sides.only(gained[0]), side, len(common)):
         return None
-    own, other = sides.shares[[side, 1 - side]]
+    own, other = sides.shares[side], sides.shares[1 - side]
     level, gains = int(gained[0]), own - other
     if level > len(column.numbers):
         return level

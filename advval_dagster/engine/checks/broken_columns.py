@@ -4,7 +4,7 @@ The AUC sees neither: a fault in a share f of the rows lifts it only to 0.5 + f 
 that move with time are left out of it.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -58,12 +58,16 @@ def run(comparison: Comparison) -> Outcome:
 
 
 def _column_blames(reference: Reference) -> dict[str, Blame]:
-    found = {name: reference.examine(name) for name in reference.sides}
-    for (one, first), (other, second) in _swaps(
-        {name: sides for name, (sides, _) in found.items()}
-    ):
-        found[one.column.name], found[other.column.name] = (one, first), (other, second)
-    suspects = [(sides, finding) for sides, finding in found.values() if finding is not None]
+    found, moved = {}, []
+    for name in reference.sides:
+        sides, finding = reference.examine(name)
+        if finding is not None:
+            found[name] = sides, finding
+        is_moved = sides.order_distance > max(LEAST_DISTANCE, sides.tolerance)
+        if is_moved and len(moved) < MAX_SWAP_SUSPECTS:
+            moved.append(sides)
+    found |= {sides.column.name: (sides, finding) for sides, finding in _swaps(moved)}
+    suspects = [found[name] for name in reference.sides if name in found]
     suspects.sort(key=lambda suspect: -suspect[1].proof)
     inquiry = reference.inquiry({sides.column.name for sides, finding in suspects if finding.novel})
     blames = {
@@ -73,18 +77,13 @@ def _column_blames(reference: Reference) -> dict[str, Blame]:
     return reference.completed(blames)
 
 
-def _swaps(columns: Mapping[str, Marginals]) -> Iterator[tuple[tuple[Marginals, Finding], ...]]:
-    moved = [
-        sides
-        for sides in columns.values()
-        if sides.order_distance > max(LEAST_DISTANCE, sides.tolerance)
-    ]
+def _swaps(moved: Sequence[Marginals]) -> Iterator[tuple[Marginals, Finding]]:
     taken: set[str] = set()
-    for pair in combinations(moved[:MAX_SWAP_SUSPECTS], 2):
+    for pair in combinations(moved, 2):
         names = {sides.column.name for sides in pair}
         if not names & taken and (findings := swapped(*pair)):
             taken |= names
-            yield tuple(zip(pair, findings, strict=True))
+            yield from zip(pair, findings, strict=True)
 
 
 def _segment_blames(
@@ -92,9 +91,8 @@ def _segment_blames(
 ) -> dict[str, Blame]:
     """The strongest first, since a broken column makes others seem to differ in its own ranges."""
     broken = {name for name, blame in known.items() if blame.verdict != "pass"}
-    columns = [sides for name, sides in reference.searched().items() if name not in broken]
-    keys = [sides for sides in columns if reference.is_steady(sides)]
-    search = SegmentSearch(columns, keys, seed)
+    columns = [reference.columns[name] for name in reference.sides if name not in broken]
+    search = SegmentSearch(columns, reference.searched(), reference.is_steady, seed)
     found: dict[str, Blame] = {}
     inquiry = reference.inquiry({name for name, blame in known.items() if blame.defect})
     for _ in range(MAX_SEGMENT_FINDINGS):

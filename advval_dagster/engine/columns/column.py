@@ -17,6 +17,7 @@ NO_LABELS = pa.array([], pa.large_string())
 # Where the quartiles differ by less than this share of their size, float32 would blur them.
 FLOAT32_RESOLUTION = 1e-4
 PROBE_VALUES = 64
+CODE = np.int32  # the type of a level's number: the sample's codes are much of its memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,29 +52,35 @@ class Column:
         return cls(name, kind, codes, numbers, narrowed=narrowed)
 
     def take(self, rows: np.ndarray) -> "Column":
-        return replace(self, codes=self.codes[rows])
+        return replace(self, codes=self.codes.take(rows))
 
     @property
     def levels(self) -> int:
         return 1 + len(self.numbers) + len(self.labels)
 
-    @cached_property
+    @property
     def counts(self) -> np.ndarray:
-        return np.bincount(self.codes, minlength=self.levels)
+        return self._small_counts.astype(np.intp)
+
+    @cached_property
+    def _small_counts(self) -> np.ndarray:
+        """A column of measurements has a level for every row, and a byte will do for each."""
+        counts = np.bincount(self.codes, minlength=self.levels)
+        return counts.astype(np.min_scalar_type(counts.max()))
 
     @property
     def derived(self) -> dict[str, np.ndarray]:
         """What else varies about the values, by name: a number or NaN for each level."""
         if self.contents is not None:
             return self.contents.varying_measures
-        if "derived" not in self._shared:
-            self._shared["derived"] = {
-                name: self.by_level(np.nan, own, np.nan)
-                if self.kind is LABEL
-                else self.by_level(own, np.nan, np.nan)
-                for name, own in derived_values(self.kind, self.numbers, self.labels).items()
-            }
-        return self._shared["derived"]
+        if "derived" not in self._shared:  # kept in their own types, which are smaller than floats
+            self._shared["derived"] = derived_values(self.kind, self.numbers, self.labels)
+        return {
+            name: self.by_level(np.nan, own, np.nan)
+            if self.kind is LABEL
+            else self.by_level(own, np.nan, np.nan)
+            for name, own in self._shared["derived"].items()
+        }
 
     def label(self, level: int) -> str:
         return self.labels[level - 1 - len(self.numbers)].as_py()
@@ -100,18 +107,26 @@ def ranked(values: np.ndarray, narrowed: bool = False) -> tuple[np.ndarray, np.n
     """The distinct values, and each value's place among them from 1; 0 for NaN."""
     present = ~np.isnan(values)
     known = values if present.all() else values[present]
-    numbers, places = _counted(known) or np.unique(
-        narrow(known) if narrowed else known, return_inverse=True
-    )
+    numbers, places = _counted(known) or _sorted(narrow(known) if narrowed else known)
     if known is values:
-        return numbers, places + 1
-    codes = np.zeros(len(values), np.intp)
-    codes[present] = places + 1
+        return numbers, places
+    codes = np.zeros(len(values), CODE)
+    codes[present] = places
     return numbers, codes
 
 
+def _sorted(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique` takes twice as long to give the places too."""
+    order = values.argsort()
+    ascending, is_new = values.take(order), np.ones(len(values), bool)
+    is_new[1:] = ascending[1:] != ascending[:-1]
+    places = np.empty(len(values), CODE)
+    places[order] = is_new.astype(CODE).cumsum(dtype=CODE)
+    return ascending[is_new], places
+
+
 def _counted(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """What `np.unique` gives, without sorting, if these are whole numbers in a short range."""
+    """The same without sorting, if these are whole numbers in a short range."""
     if not len(values) or not all(value.is_integer() for value in values[:4].tolist()):
         return None
     low, high = values.min(), values.max()
@@ -122,7 +137,7 @@ def _counted(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         return None
     whole -= int(low)
     taken = np.bincount(whole) > 0
-    return np.flatnonzero(taken) + low, (np.cumsum(taken) - 1).take(whole)
+    return np.flatnonzero(taken) + low, np.cumsum(taken, dtype=CODE).take(whole)
 
 
 def narrow(values: np.ndarray) -> np.ndarray:

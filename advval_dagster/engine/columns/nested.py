@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from advval_dagster.engine.columns.column import Column
@@ -31,7 +30,7 @@ def read_nested(name: str, *sides: pd.Series) -> Column | None:
     texts = spell_vectors(cells) if width else spell_lists(cells)
     labels = texts.drop_null().unique().sort()
     refuse_large_cells(name, labels)
-    codes = pc.index_in(texts, labels).fill_null(-1).cast(pa.int64()).to_numpy() + 1
+    codes = pc.index_in(texts, labels).fill_null(-1).to_numpy() + 1
     distinct = np.full(1 + len(labels), None, object)
     distinct[codes[::-1]] = cells.to_numpy()[::-1]
     contents = Vectors.of(list(distinct), width) if width else Lists.of(name, list(distinct))

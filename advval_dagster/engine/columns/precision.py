@@ -21,7 +21,7 @@ def decimals(numbers: np.ndarray) -> np.ndarray:
     finest = 0
     if 0 < spread < math.inf:
         finest = int(min(max(-math.log10(NEGLIGIBLE_DETAIL) - math.log10(spread), 0), FINEST_PLACE))
-    places = np.full(count, finest + 1)
+    places = np.full(count, finest + 1, np.int8)
     round_so_far = np.flatnonzero(np.abs(numbers) < 2**52)
     values = numbers[round_so_far]
     sizes = np.abs(values)

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from advval_dagster.engine.columns.column import MISSING, NO_LABELS, Column
+from advval_dagster.engine.columns.column import CODE, MISSING, NO_LABELS, Column
 from advval_dagster.engine.columns.dtypes import KIND_OF_DTYPE, is_empty, typed_values, unwrapped
 from advval_dagster.engine.columns.kinds import DATE, LABEL, NUMBER, QUANTITIES, Kind, Quantity
 from advval_dagster.engine.columns.parsing import (
@@ -73,11 +73,11 @@ def _read_text(name: str, sides: tuple[pd.Series, ...]) -> Column:
     if kind is not LABEL and len(places):  # among numbers and dates, a blank is missing
         places = places[~matches(texts.take(places), BLANK)]
     places = places[pc.array_sort_indices(texts.take(places)).to_numpy()]
-    codes = np.append(distinct.codes, MISSING)
+    codes = np.append(distinct.codes, CODE(MISSING))
     codes[places] = 1 + len(distinct.numbers) + np.arange(len(places))
     return replace(
         distinct,
-        codes=codes[encoded.indices.fill_null(len(texts)).to_numpy()],
+        codes=codes.take(encoded.indices.fill_null(len(texts)).to_numpy()),
         labels=texts.take(places),
         date_examples=evenly_spaced(texts, DATE_EXAMPLES) if kind is DATE else NO_LABELS,
     )

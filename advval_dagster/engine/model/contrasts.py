@@ -39,14 +39,15 @@ class Contrasts:
 
 
 class ContrastMatrix:
-    """The contrasts of one fold's fitting rows.
+    """Some columns' contrasts in one fold's fitting rows.
 
     Attributes:
         values: By contrast and row. Each side is centred, so that a column that merely moved
             keeps its relations.
         means: By side and contrast.
         spreads: Each contrast's standard deviation within the sides.
-        noise: The standard error of a standardized difference between the sides.
+        shifts, noise: Each contrast's standardized difference between the sides, and the standard
+            error of one.
     """
 
     def __init__(
@@ -65,3 +66,4 @@ class ContrastMatrix:
             side -= mean[:, None]
         squares = np.einsum("ij,ij->i", self.values, self.values)
         self.spreads = np.sqrt(squares / len(rows.is_test)) + LEAST_SPREAD
+        self.shifts = (self.means[1] - self.means[0]) / self.spreads

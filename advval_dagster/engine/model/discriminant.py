@@ -1,14 +1,15 @@
 """One feature for many columns that each moved a little, which trees are slow to add up."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtr
-from scipy.stats import false_discovery_control
 
 from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.model.binning import BINS, BINS_PER_LOG_ODDS, Codes, log_odds_bins
 from advval_dagster.engine.model.contrasts import ContrastMatrix, Contrasts
+from advval_dagster.engine.stats.significance import discoveries
 
 FALSE_DISCOVERIES = 0.25  # generous, since a column taken by mistake only adds a little noise
 MIN_COLUMNS = 3  # trees add up two by themselves
@@ -33,26 +34,27 @@ class Discriminant:
         return log_odds_bins(np.sum(parts, axis=0))
 
 
-def linear_discriminant(matrix: ContrastMatrix, columns: set[Column]) -> Discriminant | None:
-    """None unless several of `columns` seem to have moved."""
-    shifts = (matrix.means[1] - matrix.means[0]) / matrix.spreads
-    offered = np.flatnonzero(np.repeat([column in columns for column in matrix.columns], 2))
-    offered = offered[np.argsort(-np.abs(shifts[offered]), kind="stable")]
-    p_values = 2 * ndtr(-np.abs(shifts[offered]) / matrix.noise)
-    moved = offered[false_discovery_control(p_values) <= FALSE_DISCOVERIES][:MAX_TERMS]
-    places = np.unique(moved // 2)
+def linear_discriminant(
+    z_scores: Mapping[Column, np.ndarray], matrix_of: Callable[[list[Column]], ContrastMatrix]
+) -> Discriminant | None:
+    """None unless several columns seem to have moved, by the `z_scores` of their contrasts."""
+    z, columns = np.abs(np.concatenate(list(z_scores.values()))), list(z_scores)
+    order = np.argsort(-z, kind="stable")
+    moved = order[: min(discoveries(2 * ndtr(-z[order]), FALSE_DISCOVERIES), MAX_TERMS)]
+    places, among_moved = np.unique(moved // 2, return_inverse=True)
     if len(places) < MIN_COLUMNS:
         return None
-    scaled = matrix.values[moved] / matrix.spreads[moved, None]
+    matrix, moved = matrix_of([columns[place] for place in places]), 2 * among_moved + moved % 2
+    scaled, shifts = matrix.values[moved] / matrix.spreads[moved, None], matrix.shifts[moved]
     ridge = LEAST_RIDGE + RIDGE_PER_TERM * len(moved) / scaled.shape[1]
     covariance = scaled @ scaled.T / scaled.shape[1] + ridge * np.eye(len(moved))
-    slopes = np.linalg.solve(covariance, shifts[moved])
-    slopes /= max(1, slopes @ shifts[moved] / MAX_SEPARATION)
-    weights = np.zeros(len(shifts), np.float32)
+    slopes = np.linalg.solve(covariance, shifts)
+    slopes /= max(1, slopes @ shifts / MAX_SEPARATION)
+    weights = np.zeros(len(matrix.shifts), np.float32)
     weights[moved] = slopes / matrix.spreads[moved]
     centres = matrix.means.mean(axis=0)
     terms = []
-    for place in places:
-        of, own = matrix.contrasts[matrix.columns[place]], slice(2 * place, 2 * place + 2)
+    for place, of in enumerate(matrix.contrasts.values()):
+        own = slice(2 * place, 2 * place + 2)
         terms.append((of, weights[own] @ (of.table - centres[own, None])))
     return Discriminant(terms)

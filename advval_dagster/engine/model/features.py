@@ -12,7 +12,7 @@ from advval_dagster.engine.model.content_features import content_features
 from advval_dagster.engine.model.contrasts import ContrastMatrix, Contrasts
 from advval_dagster.engine.model.discriminant import linear_discriminant
 from advval_dagster.engine.model.folds import Rows
-from advval_dagster.engine.model.interactions import ChangedPair, changed_pairs
+from advval_dagster.engine.model.interactions import BLOCK, ChangedPair, changed_pairs
 from advval_dagster.engine.model.target_encoding import (
     LevelEncoder,
     PairEncoder,
@@ -20,6 +20,7 @@ from advval_dagster.engine.model.target_encoding import (
     WordEncoder,
     word_counts,
 )
+from advval_dagster.engine.sample.on_demand import OnDemand
 from advval_dagster.engine.sample.sample import Sample
 from advval_dagster.engine.stats.distances import ks_distance
 from advval_dagster.engine.stats.significance import ks_limit, z_limit
@@ -47,9 +48,16 @@ class Encoding:
 class FoldFeatures:
     def __init__(self, encoding: Encoding, codes: Codes, rows: Rows) -> None:
         self._encoding, self.rows = encoding, rows
-        self._codes = {column: own[rows.positions] for column, own in codes.items()}
-        self._matrix = ContrastMatrix(encoding.contrasts, self._codes, rows, encoding.design_effect)
-        self._pairs = changed_pairs(self._matrix)
+        self._codes = OnDemand(codes, lambda column: codes[column].take(rows.positions))
+        self._pairs: list[ChangedPair] = []
+        self._z_scores: dict[Column, np.ndarray] = {}
+        columns = list(codes)
+        for start in range(0, len(columns), BLOCK):
+            matrix = self._matrix(columns[start : start + BLOCK])
+            self._pairs += changed_pairs(matrix)
+            z_scores = (matrix.shifts / matrix.noise).reshape(-1, 2)
+            self._z_scores.update(zip(matrix.columns, z_scores, strict=True))
+        self._pairs.sort(key=lambda pair: -pair.z)
         self._own = {column: dict(self._of_column(column)) for column in encoding.binned}
 
     def of(self, columns: Sequence[Column]) -> dict[Feature, np.ndarray]:
@@ -58,7 +66,8 @@ class FoldFeatures:
         for pair in self._pairs_among(columns)[:MAX_PAIRS]:
             encoder = PairEncoder({column: self._coarse(column) for column in pair.columns})
             features[encoder] = encoder.fit(self._codes, self.rows)
-        if discriminant := linear_discriminant(self._matrix, set(columns)):
+        z_scores = {column: self._z_scores[column] for column in columns}
+        if discriminant := linear_discriminant(z_scores, self._matrix):
             features[discriminant] = discriminant.bins(self._codes)
         return features
 
@@ -68,6 +77,10 @@ class FoldFeatures:
         for pair in self._pairs_among(columns):
             changes.update(dict.fromkeys(pair.columns, round(pair.z)))
         return changes
+
+    def _matrix(self, columns: Sequence[Column]) -> ContrastMatrix:
+        contrasts = {column: self._encoding.contrasts[column] for column in columns}
+        return ContrastMatrix(contrasts, self._codes, self.rows, self._encoding.design_effect)
 
     def _of_column(self, column: Column) -> Iterator[tuple[Feature, np.ndarray]]:
         """The column's order or length always; anything else only if it seems to differ."""

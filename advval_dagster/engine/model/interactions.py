@@ -26,21 +26,14 @@ class ChangedPair(NamedTuple):
     columns: tuple[Column, Column]
 
 
-def changed_pairs(matrix: ContrastMatrix) -> list[ChangedPair]:
-    """The pairs whose relation differs beyond chance, strongest first."""
-    starts = range(0, len(matrix.columns), BLOCK)
-    found = [pair for start in starts for pair in _pairs_in_block(matrix, start)]
-    return sorted(found, key=lambda pair: -pair.z)
-
-
-def _pairs_in_block(matrix: ContrastMatrix, start: int) -> Iterator[ChangedPair]:
-    columns, own = matrix.columns[start : start + BLOCK], slice(2 * start, 2 * (start + BLOCK))
-    values = matrix.values[own]
-    change = _correlation_change(matrix, values).reshape(len(columns), 2, -1).max(axis=1)
+def changed_pairs(matrix: ContrastMatrix) -> Iterator[ChangedPair]:
+    """The pairs of one block whose relation differs beyond chance, strongest first."""
+    columns, values = matrix.columns, matrix.values
+    change = _correlation_change(matrix).reshape(len(columns), 2, -1).max(axis=1)
     repeating = values.shape[1] / 2
     labelled = [at for at, of in enumerate(columns) if FEW_LABELS < len(of.labels) < repeating]
     if labelled:
-        by_row = np.ascontiguousarray((values / matrix.spreads[own, None]).T)
+        by_row = np.ascontiguousarray((values / matrix.spreads[:, None]).T)
         for at in labelled[:MAX_LABEL_COLUMNS]:
             change[at] = np.maximum(change[at], _change_within(matrix, columns[at], by_row))
     change = np.maximum(change[:, ::2], change[:, 1::2])
@@ -51,9 +44,9 @@ def _pairs_in_block(matrix: ContrastMatrix, start: int) -> Iterator[ChangedPair]
         yield ChangedPair(float(change[first, second]), (columns[first], columns[second]))
 
 
-def _correlation_change(matrix: ContrastMatrix, values: np.ndarray) -> np.ndarray:
+def _correlation_change(matrix: ContrastMatrix) -> np.ndarray:
     fisher = []
-    for side in np.split(values, [matrix.train_rows], axis=1):
+    for side in np.split(matrix.values, [matrix.train_rows], axis=1):
         products = side @ side.T
         norms = np.sqrt(products.diagonal() + LEAST_SQUARES)
         fisher.append(np.arctanh(MAX_CORRELATION * products / norms / norms[:, None]))

@@ -35,7 +35,8 @@ def row_patterns(columns: Sequence[Column]) -> np.ndarray:
     rows = len(columns[0].codes)
     if any(column.levels > rows and column.counts.max() == 1 for column in columns):
         return np.arange(rows)
-    return np.unique(row_hashes(column.codes for column in columns), return_inverse=True)[1]
+    hashes = row_hashes(column.codes.astype(np.int64) for column in columns)
+    return np.unique(hashes, return_inverse=True)[1]
 
 
 def entity_clusters(group: Column) -> np.ndarray:

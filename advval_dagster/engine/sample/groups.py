@@ -43,10 +43,11 @@ def recommended_group(splits: Splits, broken: Collection[str]) -> str | None:
     if splits.group is not None:
         return None
     candidates = [*splits.sample.columns, *splits.identifiers]
+    most_values = len(splits.sample.is_test) - MIN_REPEATED_ROWS / 2
     for column in sorted(candidates, key=lambda column: column.levels):
         if column.levels <= 2 * MIN_ROWS or column.kind not in (LABEL, NUMBER):
             continue
-        if column.name in broken or column.counts.max() < 2:
+        if column.name in broken or np.count_nonzero(column.counts) > most_values:
             continue
         sides = Marginals.of(column, splits.sample)
         train, test = sides.counts[:, 1:]

@@ -14,12 +14,13 @@ def ks_distance(counts: np.ndarray, values: np.ndarray | None = None, slack: flo
 
     Given the `values`, it forgives a difference of `slack` in each.
     """
-    train, test = counts.cumsum(axis=1)
-    if not len(train) or not (train[-1] and test[-1]):
+    train_rows, test_rows = counts.sum(axis=1).tolist()
+    if not (train_rows and test_rows):
         return 0.0
-    train, test = train * (1 / train[-1]), test * (1 / test[-1])
     if values is None or not slack:
-        return float(np.abs(train - test).max())
+        gaps = (counts[0] * test_rows - counts[1] * train_rows).cumsum()
+        return float(max(gaps.max(), -gaps.min()) / (train_rows * test_rows))
+    train, test = counts[0].cumsum() / train_rows, counts[1].cumsum() / test_rows
     reach = np.searchsorted(values, values + slack, "right") - 1
     return float(max(0, (train - test[reach]).max(), (test - train[reach]).max()))
 

@@ -39,3 +39,9 @@ def excess_p_value(own: ArrayLike, other: ArrayLike, own_share: float) -> np.nda
     Exact, since the counts are often small. They need not be whole.
     """
     return betainc(np.maximum(own, 1e-9), np.add(other, 1), own_share)
+
+
+def discoveries(p_values: np.ndarray, rate: float) -> int:
+    """How many of these ascending p-values to accept, by Benjamini and Hochberg's procedure."""
+    ranks = np.arange(1, len(p_values) + 1)
+    return int(ranks[p_values * len(p_values) <= rate * ranks].max(initial=0))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,15 @@ import pyarrow as pa
 
 from advval_dagster.tables.arrow_types import read_cells
 from advval_dagster.tables.reservoir import Reservoir
-from advval_dagster.tables.table import Answer, Batch, Header, RowSample, Selection, Table
+from advval_dagster.tables.table import (
+    Answer,
+    Batch,
+    Header,
+    RowSample,
+    Selection,
+    Table,
+    take_rows,
+)
 
 BATCH_ROWS = 2**18  # a batch is a view, so this bounds only what the work makes of it
 
@@ -30,36 +39,42 @@ class PandasTable(Table):
     def sample(self, columns: Selection, size: int, seed: Sequence[int]) -> RowSample:
         rows = len(self.frame)
         positions = Reservoir(size, seed).held_after(rows)
-        frame, wanted = self.frame, positions if size < rows else None
-        # Quicker than column by column, but Arrow cannot take rows from all its types.
-        if size < rows and not any(map(_needs_converting, frame.dtypes)):
-            frame, wanted = frame.take(positions), None
-        whole = frame_batch(frame, columns, 0, self.side)
-        sampled = {name: whole.column(name, wanted) for name in columns}
+        wanted = positions if size < rows else None
+        sampled = {name: self._whole(columns).column(name, wanted) for name in columns}
         return RowSample(rows, positions, sampled, self.empty_rows)
 
     def map(self, work: Callable[[Batch], Answer], columns: Selection) -> Iterator[Answer]:
+        if 0 < len(self.frame) <= BATCH_ROWS:
+            yield work(self._whole(columns))
+            return
         for start in range(0, len(self.frame), BATCH_ROWS):
             # A slice first, since taking from text in several chunks copies all of it.
-            rows = self.frame
-            if len(rows) > BATCH_ROWS:
-                rows = rows.iloc[start : start + BATCH_ROWS]
+            rows = self.frame.iloc[start : start + BATCH_ROWS]
             yield work(frame_batch(rows, columns, start, self.side))
 
     def derive(self, work: Callable[[Batch], np.ndarray], columns: Selection) -> pd.Series:
         return super().derive(work, columns).set_axis(self.frame.index)
 
+    def _whole(self, columns: Selection) -> Batch:
+        return _batch(self._stored, len(self.frame), columns, 0, self.side)
+
+    @cached_property
+    def _stored(self) -> list[pd.Series]:
+        return [series for _, series in self.frame.items()]
+
 
 def frame_batch(frame: pd.DataFrame, columns: Selection, start: int, side: str) -> Batch:
-    stored = [series for _, series in frame.items()]
+    return _batch([series for _, series in frame.items()], len(frame), columns, start, side)
 
+
+def _batch(stored: list[pd.Series], size: int, columns: Selection, start: int, side: str) -> Batch:
     def column(name: str, rows: np.ndarray | None) -> pd.Series:
         series = stored[columns[name]]
         if _needs_converting(series.dtype):
             return read_cells(series.array.__arrow_array__(), rows, side, name)
-        return series if rows is None else series.take(rows)
+        return series if rows is None else take_rows(series, rows)
 
-    return Batch(start, len(frame), column)
+    return Batch(start, size, column)
 
 
 def _needs_converting(dtype: object) -> bool:

@@ -283,7 +283,8 @@ def unchanged_series(
 ) -> Iterator[tuple[Column, Series]]:
     """The share of entities whose value is the one that they had in the period before."""
     periods = len(timeline.sizes)
-    keys, rows = np.unique(group.codes * (periods + 1) + timeline.period, return_index=True)
+    cells = group.codes * np.int64(periods + 1) + timeline.period
+    keys, rows = np.unique(cells, return_index=True)
     follows = (np.diff(keys) == 1) & (group.codes[rows[1:]] != MISSING)
     before, after = rows[:-1][follows], rows[1:][follows]
     period = timeline.period[after]
