@@ -8,6 +8,7 @@ import pytest
 from helpers import named
 
 from advval_dagster import InputError, reweight, validate
+from advval_dagster.engine.checks.segment_search import _grown
 
 ROWS = 5000
 SHOPS = [f"shop {letter}" for letter in "abcdefghijklmn"]
@@ -176,3 +177,31 @@ def test_a_segment_is_named_only_by_a_value_that_20_rows_share():
     result = validate(loans(1), test)
     assert "loan" in named(result)
     assert "secret" not in json.dumps(result.to_dict())
+
+
+def test_typed_text_with_odd_spellings_on_both_sides_is_no_defect(rng):
+    def typed():
+        titles = pd.Series(rng.zipf(1.15, ROWS) % 4000).map("job {}".format)
+        return titles + rng.choice(["", " "], ROWS, p=[0.6, 0.4])
+
+    splits = [[loans(seed).assign(title=typed()) for seed in (1, 2)] for _ in range(3)]
+    assert [validate(*pair).verdict for pair in splits] == ["pass"] * 3
+    train, test = splits[0]
+    shouted = test["title"].mask(test.index % 8 == 0, test["title"].str.upper())
+    assert named(validate(train, test.assign(title=shouted))) == ["title"]
+
+
+def test_values_that_other_segments_reach_are_not_far_out():
+    train, test = loans(1), loans(2)
+    train.loc[train["shop"] == "shop n", "distance"] *= 8
+    test.loc[test["shop"] == "shop n", "distance"] *= 8
+    capped = (test["shop"] == "shop a") & (test.index % 3 == 0)
+    test.loc[capped, "distance"] = 150.0 + np.arange(capped.sum()) % 2
+    (culprit,) = validate(train, test).culprits
+    assert (culprit.column, culprit.defect) == ("distance", False)
+
+
+def test_a_range_holds_every_row_between_its_ends():
+    z = np.array([0, 0, 0.5, 5, 0, 6, 0, 4, -1])  # the first two cells are no ranges
+    too_few_rows = np.arange(len(z)) == 4
+    assert np.flatnonzero(_grown(z, ~too_few_rows, is_range=True)).tolist() == [3, 4, 5]

@@ -283,3 +283,25 @@ def test_monthly_snapshots_of_the_same_customers(rng):
     assert named(judged(train, broken, group="customer")) == ["tenure"]
     (stale,) = judged(train, test.assign(tenure=test["tenure"] - 1), group="customer").culprits
     assert (stale.column, stale.kind, stale.defect) == ("tenure", "frozen", True)
+
+
+def test_values_that_a_regions_rows_share_for_a_year_are_no_news(rng):
+    regions, years = np.arange(50).repeat(24), range(2000, 2012)
+    level = rng.normal(12, 3, 50)
+
+    def year(number):
+        poverty = (level + rng.normal(0, 1, 50)).round(1)[regions]
+        return customers(len(regions), number).assign(when=number, region=regions, poverty=poverty)
+
+    frame = pd.concat(map(year, years)).drop(columns="joined")
+    recent = (frame[frame["when"].between(now - 7, now)] for now in years[7:])
+    verdicts = [judged(*cut(rows, rows["when"].max())).verdict for rows in recent]
+    assert verdicts == ["pass"] * 5
+
+
+def test_a_band_shows_no_negative_value_for_an_amount(rng):
+    train, test = night(
+        refund=lambda rows: rng.lognormal(0, 1, 57).repeat(400) + rng.random(len(rows))
+    )
+    (culprit,) = judged(train, test.assign(refund=test["refund"] * 1000)).culprits
+    assert min(low for low in culprit.history.low if low is not None) == 0

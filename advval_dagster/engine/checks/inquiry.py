@@ -7,6 +7,7 @@ import numpy as np
 
 from advval_dagster.engine.causes.catalogue import find_cause
 from advval_dagster.engine.causes.finding import Finding, Proof
+from advval_dagster.engine.causes.outliers import is_far_out
 from advval_dagster.engine.causes.shift import describe_shift
 from advval_dagster.engine.causes.witnesses import is_defect, testimony
 from advval_dagster.engine.checks.blame import Blame
@@ -84,6 +85,9 @@ class Inquiry:
         finding = finding or Finding("distribution", describe_shift(inner))
         if finding.proof is Proof.POSSIBLE and finding.kind != "unit":
             finding = as_drift(finding, inner)  # among so many segments, some look like that
+        elif finding.kind == "distribution" and finding.novel and finding.hit is not None:
+            # A segment has too few rows to show how far its honest values reach.
+            finding = finding if is_far_out(sides, finding.hit) else as_drift(finding, inner)
         witnesses = [
             column for column in self.witnesses if column not in (sides.column, segment.column)
         ]

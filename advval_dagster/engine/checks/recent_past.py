@@ -1,5 +1,6 @@
 """What each column of test is set beside, where it has a history: the past periods like it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,11 +12,12 @@ from advval_dagster.engine.causes.terms import changed_terms
 from advval_dagster.engine.checks.blame import Blame
 from advval_dagster.engine.checks.history.departures import Departure
 from advval_dagster.engine.checks.history.history import History
-from advval_dagster.engine.checks.history.statistics import Series, share_series
+from advval_dagster.engine.checks.history.statistics import LevelCounts, Series, share_series
 from advval_dagster.engine.checks.inquiry import Inquiry
 from advval_dagster.engine.checks.reference import Reference
 from advval_dagster.engine.checks.segment_search import Difference
 from advval_dagster.engine.sample.marginals import Marginals
+from advval_dagster.engine.sample.on_demand import OnDemand
 from advval_dagster.engine.sample.segments import Segment
 from advval_dagster.engine.sample.splits import Splits
 from advval_dagster.engine.sample.timeline import MIN_PERIOD_ROWS
@@ -31,16 +33,11 @@ LEAST_SEARCHED = 3000
 
 class RecentPast(Reference):
     def __init__(self, splits: Splits, history: History) -> None:
-        self._splits, self._history, self._timeline = splits, history, history.timeline
-        self._columns = history.timeline.columns
+        super().__init__(splits)
+        self._history, self._timeline = history, history.timeline
+        self.columns, self._sample = history.timeline.columns, history.timeline.sample
         self._is_present = np.arange(len(self._timeline.sizes)) >= self._timeline.past
-        names = [column.name for column in (*splits.sample.columns, *splits.waived)]
-        self.sides = {
-            name: self._in_periods(
-                name, history.ordinary_periods(name) | self._is_present, self._any_usual(name)
-            )
-            for name in names
-        }
+        self._near: dict[str, Marginals] = {}
         self._shown: dict[str, Departure] = {}
 
     def examine(self, name: str) -> tuple[Marginals, Finding | None]:
@@ -49,7 +46,7 @@ class RecentPast(Reference):
         departure, whole = self._history.departures.get(name), None
         if departure is not None:
             alike = self._history.nearest_periods(name, departure.first) | departure.periods
-            near = self._in_periods(name, alike, self._usual(name))
+            near = self._near[name] = self._in_periods(name, alike, self._usual(name))
             cause = find_cause(near)
             # A daily rate has one value in every period.
             is_usual = cause and cause.kind == "frozen" and not self._history.is_concentrated(name)
@@ -77,7 +74,7 @@ class RecentPast(Reference):
             completed[name] = self._departed(name, departure, blames.get(name))
         return completed
 
-    def searched(self) -> dict[str, Marginals]:
+    def searched(self) -> Mapping[str, Marginals]:
         return self._searched
 
     def is_steady(self, sides: Marginals) -> bool:
@@ -107,20 +104,21 @@ class RecentPast(Reference):
         return replace(blame, departure=departure)
 
     @cached_property
-    def _searched(self) -> dict[str, Marginals]:
+    def _searched(self) -> Mapping[str, Marginals]:
         timeline = self._timeline
         present = timeline.sizes[timeline.past :].sum()
         each = max(SEARCHED_RATIO * present, LEAST_SEARCHED) / timeline.past
         rows = np.flatnonzero(timeline.sample.is_test | (timeline.rank < each))
-        return {
-            name: Marginals.of(
-                sides.column,
-                timeline.sample,
-                rows,
-                self._usual(name) if name in self._history.moving else 0.0,
-            )
-            for name, sides in self.sides.items()
-        }
+
+        def counted(name: str) -> Marginals:
+            usual = self._usual(name) if name in self._history.moving else 0.0
+            return Marginals.of(self.columns[name], timeline.sample, rows, usual)
+
+        return OnDemand(self.sides, counted)
+
+    def _sides_of(self, name: str) -> Marginals:
+        periods = self._history.ordinary_periods(name) | self._is_present
+        return self._in_periods(name, periods, self._any_usual(name))
 
     def _departed(self, name: str, departure: Departure, blame: Blame | None) -> Blame:
         """What the history holds against the column, joined with what its values do."""
@@ -128,7 +126,7 @@ class RecentPast(Reference):
         segment, share = self._stretch(departure)
         if blame is not None and (blame.defect or (blame.segment and blame.verdict != "pass")):
             finding = blame.finding
-            if blame.segment is None and blame.sides is not self.sides[name]:
+            if blame.segment is None and blame.sides is self._near.get(name):
                 blame = replace(blame, segment=segment, segment_share=share)
                 text = f"{finding.explanation} {past[0].upper()}{past[1:]}"
                 finding = replace(finding, explanation=past if finding.kind == "missing" else text)
@@ -165,8 +163,14 @@ class RecentPast(Reference):
 
     def _measured(self, difference: Difference) -> np.ndarray:
         """The difference's measure, in every row."""
-        codes, is_test = difference.column.codes, self._timeline.sample.is_test
-        return np.where(is_test, difference.measures[1][codes], difference.measures[0][codes])
+        column, measure, timeline = difference.column, difference.measure, self._timeline
+        of_train = measure.train
+        if measure.is_novelty:
+            # New as test's values are: no other period has them, however many of its own rows do.
+            cells = LevelCounts(column, timeline)
+            held = cells.level[(cells.period < timeline.past) & (cells.count > 0)]
+            of_train = (np.bincount(held, minlength=column.levels) == 1) * measure.test.max()
+        return np.where(timeline.sample.is_test, measure.test[column.codes], of_train[column.codes])
 
     def _hit_series(self, sides: Marginals, finding: Finding) -> Series:
         assert finding.hit is not None
@@ -183,7 +187,7 @@ class RecentPast(Reference):
 
     def _in_periods(self, name: str, periods: np.ndarray, usual: float) -> Marginals:
         rows = None if periods.all() else np.flatnonzero(periods[self._timeline.period])
-        return Marginals.of(self._columns[name], self._timeline.sample, rows, usual)
+        return Marginals.of(self.columns[name], self._timeline.sample, rows, usual)
 
     def _any_usual(self, name: str) -> float:
         """Beside the whole past, a moving column may lie anywhere."""

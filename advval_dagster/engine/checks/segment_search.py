@@ -1,7 +1,10 @@
 """Seek a segment in which a column differs between the sides, though it matches elsewhere."""
 
-from collections.abc import Collection, Iterator, Sequence
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, filterfalse, islice
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +20,7 @@ from advval_dagster.result.wording import COMMON
 FALSE_ALARMS = 0.002  # for every column in every segment together
 # Columns that may name a segment; those with labels or dates first. Each costs a pass over all.
 MAX_KEYS, MAX_NUMERIC_KEYS = 32, 16
-BLOCK = 128  # measures that are summed at once
+BLOCK = 64  # columns whose measures are summed at once
 # The screen goes by a measure's variance over all rows, and a segment's own may be far lower.
 SCREEN_Z, CANDIDATES = 4, 6
 JOINING_Z, ADJOINING_Z = 4, 2  # for a label, or a neighbouring range, to join a segment
@@ -27,14 +30,22 @@ CHANCE_Z = z_limit(0.0005)
 RARE_LABELS = 1  # their cell, which names nothing
 
 
+class Measure(NamedTuple):
+    """A number for each level. `is_novelty` if it says whether the rest of train lacks it."""
+
+    train: np.ndarray
+    test: np.ndarray
+    is_novelty: bool = False
+
+
 @dataclass(frozen=True)
 class Difference:
-    """`column` differs in `segment`, by `z` standard errors of a measure that each level has, in
-    train and in test. It is the most unusual of this many `tests`."""
+    """`column` differs in `segment`, by `z` standard errors of `measure`. It is the most unusual of
+    this many `tests`."""
 
     column: Column
     segment: Segment
-    measures: tuple[np.ndarray, np.ndarray]
+    measure: Measure
     z: float
     tests: int
 
@@ -42,44 +53,43 @@ class Difference:
 class SegmentSearch:
     """Sums every measure of every column in every segment, once; then examines the most unusual."""
 
-    def __init__(self, columns: Sequence[Marginals], keys: Sequence[Marginals], seed: int) -> None:
-        """All count the same rows. `keys` are the columns that may name a segment."""
-        rng = np.random.default_rng(seed)
-        self._measures = [(sides, *one) for sides in columns for one in _measures(sides, rng)]
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        sides: Mapping[str, Marginals],
+        is_steady: Callable[[Marginals], bool],
+        seed: int,
+    ) -> None:
+        """All `sides` count the same rows. Only a steady column may name a segment."""
+        self._sides, self._seed = sides, seed
         self._keys = [
-            (sides.column, coarse_cells(sides.column, sides.counts.sum(axis=0)))
-            for sides in _chosen(keys)
+            (key.column, coarse_cells(key.column, key.counts.sum(axis=0)))
+            for key in _keys(columns, sides, is_steady)
         ]
-        self._z = np.zeros((len(self._keys), len(self._measures)))
-        if self._z.size:
-            self._rows = np.concatenate(columns[0].rows_by_side)
-            self._is_test = columns[0].sample.is_test[self._rows]
-            self._design_effect = columns[0].design_effect
+        self._measures: list[tuple[Column, int]] = []  # each one's place among its column's
+        self._z = np.zeros((0, 0))
+        if self._keys:
+            first = sides[self._keys[0][0].name]
+            self._rows = np.concatenate(first.rows_by_side)
+            self._is_test = first.sample.is_test[self._rows]
+            self._design_effect = first.design_effect
             self._fewest = COMMON * self._design_effect  # rows on each side of a segment
-            self._screen()
+            self._screen(columns)
 
     def strongest(self, left_out: Collection[str]) -> Iterator[Difference]:
         """Beyond chance, and confined to their segments, strongest first."""
         z = self._z.copy()
         z[[key.name in left_out for key, _ in self._keys]] = 0
-        z[:, [sides.column.name in left_out for sides, *_ in self._measures]] = 0
+        z[:, [column.name in left_out for column, _ in self._measures]] = 0
         best = np.argsort(-z, axis=None, kind="stable")[:CANDIDATES]
         found = (self._examine(*divmod(at, z.shape[1])) for at in best if z.flat[at] > SCREEN_Z)
         return iter(sorted(filter(None, found), key=lambda one: -one.z))
 
-    def _values(self, measure: int) -> np.ndarray:
-        sides, of_train, of_test = self._measures[measure]
-        codes = sides.column.codes if sides.rows is None else sides.column.codes[self._rows]
-        if of_train is of_test:
-            return of_train.take(codes)
-        train, test = np.split(codes, [sides.sizes[0]])
-        return np.concatenate([of_train.take(train), of_test.take(test)])
-
-    def _screen(self) -> None:
+    def _screen(self, columns: Sequence[Column]) -> None:
         starts = np.cumsum([0, *(cells.max() + 1 for _, cells in self._keys)])
         slots = np.empty((len(self._rows), len(self._keys)), np.int32)
         for at, (key, cells) in enumerate(self._keys):
-            slots[:, at] = (2 * (cells + starts[at])).take(key.codes[self._rows])
+            slots[:, at] = (2 * (cells + starts[at])).take(key.codes.take(self._rows))
         slots += self._is_test[:, None]
         membership = sparse.csc_array(
             (
@@ -94,21 +104,33 @@ class SegmentSearch:
         usable[starts[:-1] + RARE_LABELS] = False
         counts = np.maximum(counts, 1)
         scale = usable / np.sqrt(self._design_effect * (1 / counts).sum(axis=1))
-        self._tests = max(int(usable.sum()), 1) * len(self._measures)
-        self._limit = z_limit(FALSE_ALARMS / (2 * self._tests))
-        train_rows = np.count_nonzero(~self._is_test)
-        for start in range(0, len(self._measures), BLOCK):
-            own = range(start, min(start + BLOCK, len(self._measures)))
-            values = np.array([self._values(at) for at in own], np.float32)
+        train_rows, blocks = np.count_nonzero(~self._is_test), [np.zeros((len(self._keys), 0))]
+        for start in range(0, len(columns), BLOCK):
+            measured = []
+            for column in columns[start : start + BLOCK]:
+                sides = self._sides[column.name]
+                for place, by_level in enumerate(_measures(sides, self._seed)):
+                    self._measures.append((column, place))
+                    measured.append(_by_row(sides, by_level))
+            if not measured:
+                continue
+            values = np.array(measured)
             overall = values[:, train_rows:].mean(axis=1) - values[:, :train_rows].mean(axis=1)
-            means = (membership @ np.ascontiguousarray(values.T)).reshape(-1, 2, len(own)) / counts
+            sums = membership @ np.ascontiguousarray(values.T)
+            means = sums.reshape(-1, 2, len(values)) / counts
             z = np.abs(means[:, 1] - means[:, 0] - overall) * scale
-            self._z[:, own] = np.maximum.reduceat(z, starts[:-1])
+            blocks.append(np.maximum.reduceat(z, starts[:-1]))
+        self._z = np.hstack(blocks)
         for at, (key, _) in enumerate(self._keys):
-            self._z[at, [sides.column is key for sides, *_ in self._measures]] = 0
+            self._z[at, [column is key for column, _ in self._measures]] = 0
+        self._tests = max(int(usable.sum()) * len(self._measures), 1)
+        self._limit = z_limit(FALSE_ALARMS / (2 * self._tests))
 
     def _examine(self, key_at: int, measure: int) -> Difference | None:
-        (key, cell_of_level), values = self._keys[key_at], self._values(measure).astype(float)
+        (key, cell_of_level), (column, place) = self._keys[key_at], self._measures[measure]
+        sides = self._sides[column.name]
+        by_level = list(_measures(sides, self._seed))[place]
+        values = _by_row(sides, by_level).astype(float)
         slots = 2 * cell_of_level[key.codes[self._rows]] + self._is_test
         rows, sums, squares = (
             np.bincount(slots, part, 2 * cell_of_level.max() + 2).reshape(-1, 2).T
@@ -125,7 +147,7 @@ class SegmentSearch:
         weights = usable / (self._design_effect * variances * (1 / rows).sum(axis=0))
         z = (changes - _weighted_median(changes, weights)) * np.sqrt(weights)
         z[RARE_LABELS] = 0
-        inside = _grown(z, has_ranges(key))
+        inside = _grown(z, usable, has_ranges(key))
         outside = usable & ~inside
         if (
             not (outside.any() and weights[inside].any())
@@ -154,60 +176,60 @@ class SegmentSearch:
             return None
         if _is_the_other_way_round(rows, sums, squares, inside, self._design_effect):
             return None
-        sides, of_train, of_test = self._measures[measure]
-        return Difference(
-            sides.column,
-            Segment(key, inside[cell_of_level], is_range),
-            (of_train, of_test),
-            strength,
-            self._tests,
-        )
+        segment = Segment(key, inside[cell_of_level], is_range)
+        return Difference(column, segment, by_level, strength, self._tests)
 
 
-def _measures(
-    sides: Marginals, rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Numbers for each level, of unit variance, in train and in test: its rank or a random code,
-    whether it is missing, and whether the rest of train lacks it."""
-    column, counts = sides.column, sides.counts.sum(axis=0)
+def _measures(sides: Marginals, seed: int) -> Iterator[Measure]:
+    """Of unit variance: a level's rank or a random code, whether it is missing, and whether the
+    rest of train lacks it."""
+    column, (train, test) = sides.column, sides.counts
+    counts = train + test
     filled = counts[1:]
-    order = rng.permutation(len(filled)) if column.kind is LABEL else slice(None)
+    order = (
+        np.random.default_rng(seed).permutation(len(filled))
+        if column.kind is LABEL
+        else slice(None)
+    )
     ranks = np.zeros(column.levels)
-    ranks[1:][order] = np.cumsum(filled[order]) - filled[order] / 2 - filled.sum() / 2
-    found = [(ranks, ranks)]
-    if counts[MISSING] >= COMMON:
-        found.append((missing := sides.only(MISSING), missing))
+    ranks[1:][order] = 2 * np.cumsum(filled[order]) - filled[order] - filled.sum()
+    if (squares := counts @ ranks**2) > 0:  # their mean is zero
+        scaled = (ranks * math.sqrt(counts.sum() / squares)).astype(np.float32)
+        yield Measure(scaled, scaled)
+    flags = [(sides.only(MISSING),) * 2] if counts[MISSING] >= COMMON else []
     # A row's duplicates would make its value seem known in train.
     repeats = sides.singleton_share < 0.5 and sides.design_effect < NOTABLE_DUPLICATES
-    if repeats and sides.counts[1, 1:] @ (sides.counts[0, 1:] == 0) >= COMMON:
-        found.append(
-            (
-                (sides.counts[0] == 1) & ~sides.only(MISSING),
-                (sides.counts[0] == 0) & ~sides.only(MISSING),
-            )
-        )
-    for of_train, of_test in found:
-        mean = (sides.counts[0] @ of_train + sides.counts[1] @ of_test) / counts.sum()
-        squares = (sides.counts[0] @ of_train**2 + sides.counts[1] @ of_test**2) / counts.sum()
-        if (variance := squares - mean**2) > 0:
-            scaled = (of_train / np.sqrt(variance)).astype(np.float32)
-            yield (
-                scaled,
-                scaled if of_test is of_train else (of_test / np.sqrt(variance)).astype(np.float32),
-            )
+    if repeats and test[1:] @ (train[1:] == 0) >= COMMON:
+        flags.append(((train == 1) & ~sides.only(MISSING), (train == 0) & ~sides.only(MISSING)))
+    for of_train, of_test in flags:
+        if 0 < (share := (train @ of_train + test @ of_test) / counts.sum()) < 1:
+            height = np.float32(1 / math.sqrt(share * (1 - share)))
+            yield Measure(of_train * height, of_test * height, is_novelty=of_train is not of_test)
 
 
-def _chosen(keys: Sequence[Marginals]) -> list[Marginals]:
-    amounts = [sides for sides in keys if sides.column.kind is NUMBER and has_ranges(sides.column)]
-    others = [
-        sides
-        for sides in keys
-        if sides.column.levels > 2
-        and not (sides.column.kind is NUMBER and has_ranges(sides.column))
-        and (has_ranges(sides.column) or sides.counts[:, 1:].min(axis=0).max() >= COMMON)
-    ]
-    others.sort(key=lambda sides: sides.column.kind is NUMBER)
-    return [*others, *amounts[:MAX_NUMERIC_KEYS]][:MAX_KEYS]
+def _by_row(sides: Marginals, measure: Measure) -> np.ndarray:
+    codes = sides.column.codes if sides.rows is None else sides.column.codes.take(sides.rows)
+    train_rows = sides.sizes[0]
+    return np.append(measure.train.take(codes[:train_rows]), measure.test.take(codes[train_rows:]))
+
+
+def _keys(
+    columns: Sequence[Column],
+    sides: Mapping[str, Marginals],
+    is_steady: Callable[[Marginals], bool],
+) -> list[Marginals]:
+    def is_amount(column: Column) -> bool:
+        return column.kind is NUMBER and has_ranges(column)
+
+    def usable(among: Iterable[Column]) -> Iterator[Marginals]:
+        for own in (sides[column.name] for column in among if column.levels > 2):
+            has_cells = has_ranges(own.column) or own.counts[:, 1:].min(axis=0).max() >= COMMON
+            if has_cells and is_steady(own):
+                yield own
+
+    others = sorted(filterfalse(is_amount, columns), key=lambda column: column.kind is NUMBER)
+    amounts = islice(usable(filter(is_amount, columns)), MAX_NUMERIC_KEYS)
+    return list(islice(chain(usable(others), amounts), MAX_KEYS))
 
 
 def _is_the_other_way_round(
@@ -227,15 +249,16 @@ def _is_the_other_way_round(
     return bool(moved > max(CHANCE_Z, np.ptp(means) / spread / noise))
 
 
-def _grown(z: np.ndarray, is_range: bool) -> np.ndarray:
-    """The cell that differs most, and those that differ with it."""
+def _grown(z: np.ndarray, usable: np.ndarray, is_range: bool) -> np.ndarray:
+    """The cell that differs most, and those that differ with it. A range has no holes."""
     seed = int(np.abs(z).argmax())
     along = z * np.sign(z[seed])
     if not is_range or seed == MISSING:
         return (np.arange(len(z)) == seed) | (along > JOINING_Z) & (not is_range)
-    # Ranges that hold no rows join their neighbours.
-    runs = np.cumsum((along <= ADJOINING_Z) & (z != 0) | (np.arange(len(z)) <= RARE_LABELS))
-    return (runs == runs[seed]) & (along > ADJOINING_Z) | (np.arange(len(z)) == seed)
+    # A cell with too few rows to judge ends no run.
+    runs = np.cumsum(usable & (along <= ADJOINING_Z) | (np.arange(len(z)) <= RARE_LABELS))
+    joined = [seed, *np.flatnonzero((runs == runs[seed]) & (along > ADJOINING_Z))]
+    return (np.arange(len(z)) >= min(joined)) & (np.arange(len(z)) <= max(joined))
 
 
 def _weighted_median(values: np.ndarray, weights: np.ndarray) -> float:

@@ -86,8 +86,10 @@ class Departure:
 
 
 def _band(forecast: Forecast) -> np.ndarray:
-    band = forecast.band
-    return np.clip(band, 0, 1) if forecast.series.unit == "share" else band
+    """As it is shown: a share stays within 0 and 1, and what never was negative above 0."""
+    series = forecast.series
+    lowest = 0 if np.nanmin(series.values) >= 0 else -np.inf
+    return np.clip(forecast.band, lowest, 1 if series.unit == "share" else np.inf)
 
 
 def _period_names(timeline: Timeline) -> list[str]:
