@@ -165,7 +165,7 @@ def build_adversarial_check(
     @dg.multi_asset_check(
         name="__".join([*host.key.path, name]).replace("-", "_").replace(".", "_"),
         specs=specs,
-        ins=splits.ins,
+        ins={role: dg.AssetIn(one.key) for role, one in splits.ins.items()},
         config_schema=config_schema(chosen),
         op_tags=op_tags,
         required_resource_keys=required_resource_keys,
@@ -173,9 +173,11 @@ def build_adversarial_check(
     def checks(context: dg.OpExecutionContext, **inputs: Any) -> Iterator[Any]:
         yield from gate.run(context, inputs)
 
-    # The decorator takes no hooks, and `with_hooks` would give a plain `AssetsDefinition`.
+    # The decorator takes neither hooks nor the types that an IO manager may need of inputs, and
+    # `with_hooks` would give a plain `AssetsDefinition`.
+    typed = {role: dg.In(one.dagster_type) for role, one in splits.ins.items()}
     return dg.AssetChecksDefinition(
-        node_def=checks.op,
+        node_def=checks.op.with_replaced_properties(checks.op.name, ins={**checks.op.ins, **typed}),
         keys_by_input_name=checks.node_keys_by_input_name,
         keys_by_output_name={},
         check_specs_by_output_name=checks.check_specs_by_output_name,

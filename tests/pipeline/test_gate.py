@@ -351,3 +351,26 @@ def test_weights_that_fall_short_come_with_a_remedy(project):
     assert check.metadata["remedy"].value == "Train with these weights."
     short = weights_description(dataclasses.replace(fit, verdict="fail"))
     assert ("Add training rows" in short, "ignore=['age']" in short) == (True, True)
+
+
+@pytest.mark.parametrize("build", [build_adversarial_check, build_adversarial_validation])
+def test_the_io_manager_learns_the_type_that_each_split_is_annotated_with(project, build):
+    asked = []
+
+    class Recording(dg.InMemoryIOManager):
+        def load_input(self, context):
+            asked.append(context.dagster_type.typing_type)
+            return super().load_input(context)
+
+    @dg.asset
+    def past() -> pd.DataFrame:
+        return customers(600, 1)
+
+    @dg.asset
+    def present() -> pd.DataFrame:
+        return in_cents(customers(600, 2))
+
+    gate = build(train=past, test=present)
+    project.define(past, present, gate, resources={"io_manager": Recording()})
+    assert "'income' (unit)" in project.run().errors
+    assert asked == [pd.DataFrame] * 2
