@@ -205,3 +205,9 @@ def test_a_range_holds_every_row_between_its_ends():
     z = np.array([0, 0, 0.5, 5, 0, 6, 0, 4, -1])  # the first two cells are no ranges
     too_few_rows = np.arange(len(z)) == 4
     assert np.flatnonzero(_grown(z, ~too_few_rows, is_range=True)).tolist() == [3, 4, 5]
+
+
+def test_a_few_values_may_all_be_round_by_chance(rng):
+    fees = pd.Series(rng.integers(1, 20, 400) * 100 + (np.arange(400) % 5 == 0) * 25)
+    train, test = loans(1).assign(fee=fees), loans(2, 300)
+    assert validate(train, test.assign(fee=pd.Series(fees.to_numpy()[1::5][:24]))).verdict == "pass"

@@ -3,6 +3,7 @@
 import numpy as np
 
 from advval_dagster.engine.causes.finding import SIDES, Finding, Proof
+from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.kinds import NUMBER, PRECISION
 from advval_dagster.engine.columns.precision import COARSEST_PLACE, TIME_STEPS
 from advval_dagster.engine.sample.marginals import MIN_HIT_ROWS, Marginals
@@ -18,7 +19,9 @@ def rounded(sides: Marginals) -> Finding | None:
     if precision_change(sides) <= max(sides.sampling_tolerance, LEAST_FINER):
         return None
     # Zero is round at any precision.
-    places = sides.without(sides.column.level_values() == 0).values(sides.column.derived[PRECISION])
+    by_level = sides.column.derived[PRECISION]
+    telling = sides.without(MISSING, sides.column.level_values() == 0)
+    places = telling.values(by_level)
     if min(map(len, places)) < MIN_HIT_ROWS:
         return None
     coarse = int(places[1].mean() < places[0].mean())
@@ -28,6 +31,8 @@ def rounded(sides: Marginals) -> Finding | None:
     step = 10.0**-kept if is_number else (*TIME_STEPS, 0)[kept]
     if finer < LEAST_FINER or not sides.is_varied(1 - coarse):
         return None
+    if not telling.has_surplus(by_level > kept, 1 - coarse):
+        return None  # so few values may all be round by chance
     if value_distance(*sides.values(), slack=step) > sides.tolerance:
         return None
     if is_number:
@@ -35,9 +40,7 @@ def rounded(sides: Marginals) -> Finding | None:
     else:
         lost = f"is rounded to whole {TIME_UNITS[kept]}"
     text = f"{SIDES[coarse]} {lost}, where {percent(finer)} of {SIDES[1 - coarse]} is finer."
-    return Finding(
-        "precision", text, Proof.LIKELY, finer, sides.column.derived[PRECISION] > kept, 1 - coarse
-    )
+    return Finding("precision", text, Proof.LIKELY, finer, by_level > kept, 1 - coarse)
 
 
 def precision_change(sides: Marginals) -> float:

@@ -58,7 +58,8 @@ def run(comparison: Comparison) -> Outcome:
 
 
 def _column_blames(reference: Reference) -> dict[str, Blame]:
-    found, moved = {}, []
+    found: dict[str, tuple[Marginals, Finding]] = {}
+    moved: list[Marginals] = []
     for name in reference.sides:
         sides, finding = reference.examine(name)
         if finding is not None:
