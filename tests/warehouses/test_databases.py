@@ -169,3 +169,27 @@ def test_every_query_compiles_for_the_cloud_warehouses(dialect, hashed, name):
     assert "GROUP BY" in counts
     assert searches
     assert all(" IN ('" in query and "MAX(" in query for query in searches)
+
+
+@pytest.mark.parametrize("kind", ["date", "timestamp", "timestamptz"])
+@pytest.mark.parametrize("database", ["duckdb", "postgres"])
+def test_infinite_times_are_values_like_any_other(database, kind, request, tmp_path):
+    tables = ";".join(
+        f"""CREATE TABLE {name}_{kind} AS SELECT n * 7919 % 1000 AS amount, CASE
+            WHEN n % {nth} = 0 THEN 'infinity' WHEN n % 50 = 1 THEN '-infinity'
+            ELSE '2024-01-' || 10 + n % 19 END::{kind} AS valid_to
+            FROM generate_series(1, 3000) AS numbers(n)"""
+        for name, nth in (("some_open", 4), ("all_open", 1))
+    )
+    if database == "postgres":
+        server = request.getfixturevalue("postgres")
+        server.run(tables)
+        url = server.url
+    else:
+        with duckdb.connect(tmp_path / "shop.duckdb") as connection:
+            connection.execute(tables)
+        url = f"duckdb://{tmp_path}/shop.duckdb"
+    train, test = f"{url}#some_open_{kind}", f"{url}#all_open_{kind}"
+    assert validate(train, train, max_rows=1000).verdict == "pass"
+    (culprit,) = validate(train, test, max_rows=1000).culprits
+    assert (culprit.column, "9999-12-31" in culprit.explanation) == ("valid_to", True)

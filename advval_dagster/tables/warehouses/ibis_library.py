@@ -22,6 +22,7 @@ from advval_dagster.tables.warehouses.storage import Storage, alias, stored_colu
 from advval_dagster.tables.warehouses.warehouse import WarehouseTable
 
 HASHED_COLUMNS = 16  # enough to spread the rows; the others only order those that tie
+WITH_INFINITE_TIMES = ("duckdb", "postgres")
 
 Connect = Callable[[], AbstractContextManager[Any]]
 
@@ -42,9 +43,10 @@ def open_bound(table: ibis.Table, side: str) -> Table | None:
 def open_ibis(table: ibis.Table, backend: Any, connect: Connect, side: str) -> Table:
     """`connect` gives a backend like `backend`, for the length of one query."""
     modulo = _bigquery_modulo if backend.name == "bigquery" else operator.mod
-    frame = table.select(
-        **{alias(place): _portable(table[name]) for place, name in enumerate(table.columns)}
-    )
+    columns = [table[name] for name in table.columns]
+    if backend.name in WITH_INFINITE_TIMES:
+        columns = list(map(_finite, columns))
+    frame = table.select(**{alias(place): _portable(one) for place, one in enumerate(columns)})
     return WarehouseTable(
         side=side,
         header=Header.of(table.columns),
@@ -124,6 +126,16 @@ class IbisLibrary:
 @ibis.udf.scalar.builtin(name="mod", database="SAFE", signature=((dt.int64, dt.int64), dt.int64))
 def _bigquery_modulo(dividend: Any, divisor: Any) -> Any:
     """Ibis 12 fails at BigQuery's % on sqlglot's compiled build, which dagster-dbt brings."""
+
+
+def _finite(column: Any) -> Any:
+    """'infinity', which often marks a row that is still valid, as the last day that Python has."""
+    kind = column.type()
+    # Nanoseconds reach neither day.
+    if not (kind.is_date() or (kind.is_timestamp() and kind.scale != 9)):
+        return column
+    first, last = (ibis.literal(day).cast(kind) for day in ("0001-01-01", "9999-12-31"))
+    return ibis.cases((column < first, first), (column > last, last), else_=column)
 
 
 def _portable(column: Any) -> Any:
