@@ -39,7 +39,8 @@ def occur_in_train(
         return occurs
     keys, suspects = key_columns(columns), np.flatnonzero(~occurs)
     # A few columns rule out nearly every row, so most files need no pass over the rest.
-    for compared in [columns] if train.in_memory or len(keys) == len(columns) else [keys, columns]:
+    is_one_pass = train.in_memory or train.is_warehouse or len(keys) == len(columns)
+    for compared in [columns] if is_one_pass else [keys, columns]:
         if len(suspects):
             search = _Search(rows[suspects], keys[:SIFTED_KEYS], compared)
             found = _count(train, search, _sought(splits, columns, rows[suspects]))
