@@ -12,6 +12,7 @@ from advval_dagster.tables.streams import Chunk, StreamedTable, batch_rows
 from advval_dagster.tables.table import Header, Table
 
 ANY_INT128 = pa.decimal256(39, 0)  # Arrow has no integers of 128 bits
+NESTED_CELLS = 500  # a schema does not say how long a list is, and it may be an embedding
 
 
 def open_source(source: Any, side: str) -> Table | None:
@@ -39,7 +40,7 @@ def _chunks(frame: Any, side: str, places: list[int]) -> Iterator[Chunk]:
     with running_query(side):
         chosen = frame.select(nw.nth(places))
         if chosen.implementation.is_duckdb():
-            for batch in chosen.to_native().to_arrow_reader(batch_rows(len(places))):
+            for batch in chosen.to_native().to_arrow_reader(_batch_rows(chosen)):
                 yield Chunk(pa.table(batch))
         else:
             whole = chosen.lazy().collect(backend="pyarrow").to_native()
@@ -49,15 +50,20 @@ def _chunks(frame: Any, side: str, places: list[int]) -> Iterator[Chunk]:
 def _polars_chunks(frame: Any, side: str, places: list[int]) -> Iterator[Chunk]:
     import polars as pl
 
-    rows = batch_rows(len(places))
     with running_query(side):
         chosen = frame.select(pl.nth(places))  # by place, since ^a$ as a name is a pattern
+        rows = _batch_rows(nw.from_native(chosen))
         if isinstance(chosen, pl.DataFrame):
             parts = chosen.iter_slices(rows)
         else:
             parts = chosen.collect_batches(chunk_size=rows)
         for part in parts:
             yield Chunk(pa.table([_from_polars(series, side) for series in part], part.columns))
+
+
+def _batch_rows(frame: Any) -> int:
+    kinds = frame.collect_schema().dtypes()
+    return batch_rows(sum(NESTED_CELLS if kind.is_nested() else 1 for kind in kinds))
 
 
 def _from_polars(series: Any, side: str) -> pa.Array:
