@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import BIN, customers, deliveries, in_cents
+from helpers import BIN, customers, deliveries, in_cents, run
 
 from advval_dagster import Assessment, Result, assess, reweight, validate
 from advval_dagster.cli.main import main
@@ -136,3 +136,13 @@ def test_assess_gives_the_expected_score_or_status_2(capsys, tmp_path):
     assert "cannot be known" in (tmp_path / "score.html").read_text()
     assert main(["assess", *paths[:2]]) == 2
     assert "--target" in capsys.readouterr().err
+
+
+def test_a_check_imports_scikit_learn_only_for_its_classifiers(tmp_path, train, test):
+    train.to_parquet(tmp_path / "train.parquet")
+    in_cents(test).to_parquet(tmp_path / "test.parquet")
+    for flags in ([], ["--classifier", "random_forest"]):
+        arguments = "check", "train.parquet", "test.parquet", "--target", "churned", *flags
+        ran = run(BIN / "advval", *arguments, cwd=tmp_path, PYTHONPROFILEIMPORTTIME="1")
+        assert (ran.returncode, "income" in ran.stdout) == (1, True)
+        assert ("sklearn.base" in ran.stderr) == bool(flags)

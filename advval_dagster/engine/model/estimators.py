@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import logit
-from sklearn.base import clone
 
 from advval_dagster.engine.model.binning import BINS
 from advval_dagster.engine.model.boosting import fit_trees
@@ -38,6 +37,8 @@ def _forest() -> Any:
 
 def seeded_clone(template: Any, seed: int) -> Any:
     """An unfitted copy, with every `random_state` that the user left open set."""
+    from sklearn.base import clone  # the default classifier needs none of scikit-learn
+
     model = clone(template)
     unseeded = [
         name
