@@ -4,46 +4,30 @@ import contextlib
 import io
 import logging
 import os
-import subprocess
 import sys
 import tempfile
 from functools import partial
-from pathlib import Path
 from types import SimpleNamespace
 
 import dagster as dg
 import great_expectations as gx
-import numpy as np
-import pandas as pd
 from airflow.sdk.exceptions import AirflowFailException
-from common import real_table, seconds, show
+from common import ADVVAL, command, dagster_run, films, seconds, show
 
 import advval_dagster as advval
 from advval_dagster.airflow import AdversarialValidationOperator
 from advval_dagster.gx import ExpectTableToBeIndistinguishableFrom
 
-ROOT, ADVVAL = Path(__file__).parents[1], Path(sys.executable).with_name("advval")
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-
-
-def command(*words):
-    return partial(subprocess.run, words, cwd=ROOT, capture_output=True)
-
 
 def interfaces(rows, folder):
-    frame = real_table("ggplot2movies", "movies").sample(rows, replace=True, random_state=0)
-    jitter = np.random.default_rng(0).random(rows)  # so that no row is a copy
-    frame = frame.assign(at=pd.date_range("2020", "2024", rows), length=frame["length"] + jitter)
-    train, clean = frame[: rows * 3 // 4], frame[rows * 3 // 4 :]
+    train, clean = films(rows)
     test, paths = (
         clean.assign(votes=clean["votes"] * 100),
         [f"{folder}/{side}.parquet" for side in ("train", "test")],
     )
     train.to_parquet(paths[0])
     test.to_parquet(paths[1])
-    splits = [dg.asset(name="train")(lambda: train), dg.asset(name="test")(lambda: test)]
     settings = {"ignore": ["at"]}
-    gate = advval.build_adversarial_validation(train="train", test="test", **settings)
     batch = gx.get_context(mode="ephemeral").data_sources.pandas_default.read_dataframe(test)
     operator = AdversarialValidationOperator(
         task_id="gate", train=paths[0], test=paths[1], **settings
@@ -55,16 +39,11 @@ def interfaces(rows, folder):
 
     works = {
         "`validate`": partial(advval.validate, train, test, **settings),
-        "with `time_column`": partial(advval.validate, train, test, time_column="at"),
         "`reweight`": partial(advval.reweight, train, clean, **settings),
         "`to_html`": advval.validate(train, test, **settings).to_html,
         "`advval check`, a new process": command(ADVVAL, "check", *paths, "--ignore", "at"),
-        "a Dagster run, with charts": partial(
-            dg.materialize,
-            [*splits, *gate.assets],
-            QUIET,
-            resources={"io_manager": dg.mem_io_manager},
-            raise_on_error=False,
+        "a Dagster run, with charts": dagster_run(
+            advval.build_adversarial_validation, train, test, settings
         ),
         "the expectation": partial(
             batch.validate, ExpectTableToBeIndistinguishableFrom(reference=paths[0], **settings)

@@ -21,8 +21,8 @@ SCHEMA = pa.schema({f"f{i}": pa.float64() for i in range(WIDTH)})
 # A child's own high-water mark; getrusage would report this process's, if that were higher.
 MEASURED = """
 import re, sys
-from advval_dagster.cli.main import main
-main(sys.argv[1:])
+from advval_dagster.cli.startup import run
+run()
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 STREAM = """

@@ -14,8 +14,10 @@ NAMES = (
     "assess",
     "scaling",
     "interfaces",
+    "features",
     "large_files",
     "nested",
+    "warehouse",
 )
 
 scripts = [Path(__file__).with_name(f"{name}.py") for name in sys.argv[1:] or NAMES]

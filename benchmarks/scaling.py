@@ -40,6 +40,22 @@ def by_columns(width):
     return f"{width:,}", f"{taken:.3f}", f"{peak / 1e6:.0f}"
 
 
+def by_periods(days):
+    train, test = pair(days * 500, 20)
+    train, test = train.assign(day=np.arange(len(train)) // 500), test[:500].assign(day=days)
+    return days, f"{seconds(partial(validate, train, test, time_column='day')):.3f}"
+
+
+def by_segments(keys, labels):
+    rng, (train, test) = np.random.default_rng(0), pair(10_000, 20)
+    for side in (train, test):
+        for key in range(keys):
+            side[f"key{key}"] = [f"label {label}" for label in rng.integers(0, labels, len(side))]
+    test["f0"] = train["f0"].sample(frac=1, random_state=0).to_numpy()
+    test.loc[test["key0"] == "label 0", "f1"] += 2
+    return keys * labels, f"{keys} x {labels}", f"{seconds(partial(validate, train, test)):.3f}"
+
+
 def beside_a_busy_core(rows, width):
     work = partial(validate, *pair(rows, width))
     idle = seconds(work, 7)
@@ -61,6 +77,12 @@ def main():
         "Columns, 5,000 rows a side",
         ["Columns", "Seconds", "Peak MB of arrays"],
         map(by_columns, (50, 500, 5000)),
+    )
+    show("Periods of 500 rows, 20 columns", ["Periods", "Seconds"], map(by_periods, (10, 100, 400)))
+    show(
+        "Segments, beside 20 numeric columns of 10,000 rows a side",
+        ["Segments", "Columns x labels", "Seconds"],
+        (by_segments(*size) for size in ((2, 6), (2, 60), (20, 60))),
     )
     shapes = (500, 50), (20_000, 20), (5000, 500)
     show(

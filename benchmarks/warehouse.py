@@ -1,6 +1,6 @@
 """Two tables of 10 million rows in PostgreSQL: what the server sends, and what the client holds.
 
-Run it as `.ci/databases make bench ONLY=warehouse`.
+It needs the server that `make bench ONLY=warehouse` starts.
 """
 
 import json

@@ -106,19 +106,44 @@ TABLES = [
 ]
 # The engine was not tuned on these.
 OTHER_TABLES = [
-    Stream("carData", "GSSvocab", "year", 1, 8, ("age", "educ", "vocab"), ("educGroup", "gender")),
-    Stream("causaldata", "abortion", "year", 1, 7, ("income", "alcohol", "poverty"), ()),
-    Stream("plyr", "baseball", "year", 1, 12, ("g", "ab"), ("team",)),
+    Stream("causaldata", "close_elections_lmb", "year", 1, 8, ("demvoteshare", "district"), ()),
     Stream(
-        "causaldata",
-        "restaurant_inspections",
-        "Year",
-        1,
-        6,
-        ("inspection_score", "NumberofLocations"),
-        ("business_name",),
+        "openintro", "seattlepets", "license_issue_date", "W", 20, (), ("species", "primary_breed")
     ),
-    Stream("stevedata", "eq_passengercars", "year", 1, 10, ("value",), ("country", "type")),
+    Stream(
+        "dslabs",
+        "us_contagious_diseases",
+        "year",
+        1,
+        10,
+        ("population", "weeks_reporting"),
+        ("state",),
+    ),
+    Stream(
+        "stevedata",
+        "anes_partytherms",
+        "year",
+        1,
+        7,
+        ("age", "educat"),
+        ("stateabb",),
+        drop=(
+            "therm_dem",
+            "therm_gop",
+            "therm_bmp",
+            "mpti",
+            "urbanism",
+            "incomeperc",
+            "polint",
+            "distrust_govt",
+            "govt_crooked",
+            "govt_waste",
+            "govt_biginterests",
+        ),
+    ),
+    Stream(
+        "stevedata", "wbd_example", "year", 1, 8, ("rgdppc", "lifeexp"), ("country",), drop=("hci",)
+    ),
 ]
 
 
@@ -146,7 +171,7 @@ def faults(stream: Stream, rng: np.random.Generator):
         first, second = map(str, rng.choice(stream.amounts, 2, replace=False))
         return {first: test[second], second: test[first]}
 
-    found = {
+    of_amounts = {
         "times-100": amount(lambda x: x * 100),
         "times-2.2": amount(lambda x: x * 2.2),
         "offset": amount(lambda x: x + 2 * x.std()),
@@ -156,6 +181,7 @@ def faults(stream: Stream, rng: np.random.Generator):
         "third-blank": amount(lambda x: x.mask(some(x, 1 / 3))),
         "third-minus-999": amount(lambda x: x.mask(some(x, 1 / 3), -999)),
     }
+    found = of_amounts if stream.amounts else {}
     if len(stream.amounts) > 1:
         found["swapped"] = swapped
     if stream.labels:
