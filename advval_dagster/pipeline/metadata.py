@@ -126,9 +126,9 @@ def _evidence(result: Result, with_remedies: bool) -> dict[str, Any]:
     if timed := [culprit for culprit in shown if culprit.history]:
         pictures["history_chart"] = charts.history_chart(timed)
     tables = {
+        # With more columns, it would push the check's description off a laptop's screen.
         "culprits": [
-            culprit.model_dump(include={"column", "kind", "defect", "share", "explanation"})
-            | ({} if culprit.reliance is None else {"reliance": culprit.reliance})
+            culprit.model_dump(include={"column", "kind", "defect", "explanation"})
             | ({"remedy": for_yaml(culprit.remedy)} if with_remedies else {})
             | {"without": words.removed_so_far(place), "auc_without": culprit.auc_without}
             for place, culprit in enumerate(result.culprits[:MAX_CULPRIT_ROWS], 1)
