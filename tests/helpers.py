@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -42,6 +43,11 @@ def in_cents(frame):
 
 def named(result):
     return [culprit.column for culprit in result.culprits]
+
+
+def fenced(page, language):
+    """A page's blocks of code in this language."""
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 def run(*command, cwd=ROOT, **env):

@@ -5,18 +5,20 @@ import re
 import apprise
 import duckdb
 import pytest
-from helpers import BIN, ROOT, customers, run
+from helpers import BIN, ROOT, customers, fenced, run
 
-from advval_dagster import Result
+from advval_dagster.result import Culprit, Periods, Result
 from advval_dagster.settings import plain_fields
 
 README_SETUP = """
 import dagster as dg, pandas as pd
-train_split = dg.asset(name="train_split")(lambda: pd.read_parquet("train.parquet"))
-test_split = dg.asset(name="test_split")(lambda: pd.read_parquet("test.parquet"))
+@dg.asset
+def train_split() -> pd.DataFrame: return pd.read_parquet("train.parquet")
+@dg.asset
+def test_split() -> pd.DataFrame: return pd.read_parquet("test.parquet")
 model = dg.asset(name="model", deps=[train_split])(lambda: 1)
 """
-GUIDE_CHECK = """
+DBT_CHECK = """
 import duckdb
 
 def made():
@@ -33,6 +35,18 @@ assert "'income' (unit)" in str(ran.get_step_failure_events()[0].step_failure_da
 ran, assets, built = made()
 assert (assets, built) == ({"train_split", "test_split", "features", "model"}, True)
 """
+RETRAINING_CHECK = """
+job = defs.resolve_job_def("adversarial_check_job")
+assert job.execute_in_process().output_for_node("model").n_features_in_ == 3
+pd.read_parquet("test.parquet").eval("income = income * 100").to_parquet("test.parquet")
+(failure,) = job.execute_in_process(raise_on_error=False).get_step_failure_events()
+print(failure.step_failure_data.error.message)
+"""
+SERVING_CHECK = """
+assert job.execute_in_process(partition_key="2013-05-14").output_for_node("predictions") > 200
+(failure,) = run.get_step_failure_events()
+print(failure.step_failure_data.error.message)
+"""
 AIRFLOW_CHECK = """
 from types import SimpleNamespace
 gate.render_template_fields({"var": {"value": {"splits": "."}}})
@@ -48,7 +62,10 @@ PAGES = {
     "docs/warehouses.md": ("", "assert result.rows.train == 2000"),
     "docs/dagster.md": ("", "assert {key.asset_key for key in daily.check_keys} == {serving.key}"),
     "docs/nested.md": ("", "assert result.verdict == 'fail'"),
-    "docs/python.md": ("", "assert len(validation_rows) == 200"),
+    "docs/python.md": ("", "assert len(fit.weights) == 2000"),
+    "docs/retraining.md": ("", RETRAINING_CHECK),
+    "docs/serving.md": ("", SERVING_CHECK),
+    "docs/score-gap.md": ("", "assert len(validation_rows) == 1000"),
     "docs/assess.md": ("", "assert found.expected_score and score.assets"),
     "docs/great-expectations.md": (
         "",
@@ -67,10 +84,10 @@ def test_a_pages_python_runs(page, tmp_path, train, test):
     run_python(page, *PAGES[page], tmp_path)
 
 
-def test_the_guides_gate_stops_a_dbt_model_and_the_training(tmp_path):
+def test_the_gate_stops_a_dbt_model_and_the_training(tmp_path):
     (tmp_path / "models").mkdir()
-    guide = (ROOT / "docs/guide.md").read_text()
-    for name, text in re.findall(r"```(?:yaml|sql)\n(?:#|--) (\S+)\n(.*?)```", guide, re.DOTALL):
+    page = (ROOT / "docs/dbt.md").read_text()
+    for name, text in re.findall(r"```(?:yaml|sql)\n(?:#|--) (\S+)\n(.*?)```", page, re.DOTALL):
         (tmp_path / name).write_text(text)
     rows = customers(60_000, 1).assign(customer_id=range(60_000))
     rows.loc[::5, "income"] *= 100
@@ -78,23 +95,39 @@ def test_the_guides_gate_stops_a_dbt_model_and_the_training(tmp_path):
         warehouse.from_df(rows).create("customers")
     parsed = run("dbt", "parse", cwd=tmp_path)
     assert parsed.returncode == 0, parsed.stdout
-    run_python("docs/guide.md", "", GUIDE_CHECK, tmp_path)
+    run_python("docs/dbt.md", "", DBT_CHECK, tmp_path)
 
 
 def run_python(page, before, after, folder):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    program = "\n".join([before, *blocks, after])
+    program = "\n".join([before, *fenced(page, "python"), after])
     ran = run(BIN / "python", "-c", program, cwd=folder, AIRFLOW_HOME=str(folder))
     assert ran.returncode == 0, ran.stderr[-3000:]
+    if page != "README.md":  # its message is the example's
+        assert [text for text in fenced(page, "text") if text.strip() not in ran.stdout] == []
 
 
 def test_the_reference_lists_every_setting_and_field():
     settings, python = ((ROOT / "docs" / page).read_text() for page in ("settings.md", "python.md"))
     listed = re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", settings, re.MULTILINE)
     assert listed == [(name, field.description) for name, field in plain_fields().items()]
-    assert [name for name in Result.model_fields if f"`{name}`" not in python] == []
+    fields = [*Result.model_fields, *Culprit.model_fields, *Periods.model_fields]
+    assert [name for name in fields if f"`{name}`" not in python] == []
 
 
-def test_apprise_knows_the_guides_slack_address():
-    url = re.search(r'ADVVAL_ALERT_URLS="(.*)"', (ROOT / "docs/guide.md").read_text())[1]
+def test_links_within_the_manual_lead_somewhere():
+    def anchors(page):
+        titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, path, anchor))
+    assert broken == []
+
+
+def test_apprise_knows_the_manuals_slack_address():
+    url = re.search(r'ADVVAL_ALERT_URLS="(.*)"', (ROOT / "docs/retraining.md").read_text())[1]
     assert apprise.Apprise.instantiate(url).service_name == "Slack"

@@ -3,7 +3,17 @@ import runpy
 
 import dagster as dg
 import pytest
-from helpers import AWKWARD_NAMES, BIN, ROOT, background, customers, free_port, run, wait_for
+from helpers import (
+    AWKWARD_NAMES,
+    BIN,
+    ROOT,
+    background,
+    customers,
+    fenced,
+    free_port,
+    run,
+    wait_for,
+)
 from playwright.sync_api import expect
 
 
@@ -26,11 +36,6 @@ def example(*arguments, **env):
             1,
             ["the last 39 weeks", "      ignore: [days_since_last_flight]"],
         ),
-        (
-            "--job watch_daily",
-            1,
-            ["14: PASS", "15: FAIL", "where carrier is 'AA'", "is 60 times", "16: PASS"],
-        ),
         ("--split group", 0, ["values of 'tailnum'", "Trained"]),
         ("--fault shift --job train_reweighted", 0, ["weights take the AUC from 0.7", "Trained"]),
     ],
@@ -38,6 +43,16 @@ def example(*arguments, **env):
 def test_the_example_ends_in_a_verdict(arguments, status, texts):
     returned, printed = example(*arguments.split())
     assert (returned, [text for text in texts if text not in printed]) == (status, []), printed
+
+
+def test_the_readme_shows_what_the_example_prints():
+    (shown,) = fenced("README.md", "text")
+    status, printed = example("--job", "watch_daily")
+    printed = " ".join(printed.split())
+    assert status == 1
+    assert [
+        part for part in " ".join(shown.split()).split("...") if part.strip() not in printed
+    ] == []
 
 
 def test_the_example_takes_a_users_own_file(tmp_path):
