@@ -305,3 +305,11 @@ def test_a_band_shows_no_negative_value_for_an_amount(rng):
     )
     (culprit,) = judged(train, test.assign(refund=test["refund"] * 1000)).culprits
     assert min(low for low in culprit.history.low if low is not None) == 0
+
+
+def test_an_incident_that_lasted_weeks_does_not_excuse_its_return():
+    train, test = cut(orders())
+    back_then = train["when"].between("2023-06-01", "2023-06-21")
+    train = train.assign(tenure=train["tenure"] + 70 * back_then)
+    result = judged(train, test.assign(tenure=test["tenure"] + 70))
+    assert (result.verdict, named(result)) == ("fail", ["tenure"])

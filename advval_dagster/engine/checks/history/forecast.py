@@ -135,8 +135,13 @@ def _forecasts(
     last[:, source < 0] = np.nan
 
     guesses = np.array([level, np.where(np.isnan(last), level, last)])
-    misses = (plain - guesses)[..., :past]
-    # An incident counts as the least that is one: it widens the band a little, and no more.
+    onsets = (incidents & ~np.pad(incidents, ((0, 0), (1, 0)))[:, :-1])[:, :past]
+    # In a long history, one incident that is over widens no band, however long it lasted.
+    is_over = (onsets.sum(axis=1) == 1) & ~incidents[:, past - 1] & (past > 2 * WINDOW)
+    misses = np.where(
+        (incidents & is_over[:, None])[:, :past], np.nan, (plain - guesses)[..., :past]
+    )
+    # Any other counts as the least that is one: it widens the band a little, and no more.
     squares = np.minimum(np.abs(misses), INCIDENT * typical) ** 2
     variance = np.nansum(squares, axis=-1) / np.maximum(np.sum(~np.isnan(misses), axis=-1), 1)
     # Many series stray further one way than the other, as delays do.
@@ -145,7 +150,8 @@ def _forecasts(
     )
     one_way = 2 * np.where(plain > guesses, upward[..., None], (variance - upward)[..., None])
     own = np.maximum(one_way, variance[..., None]) * (timeline.horizon / lag)
-    habit = _habit(np.where(incidents, np.abs(plain - level), 0)[:, :past])[:, None] / limit
+    sizes = np.where(onsets, np.abs(plain - level)[:, :past], 0)
+    habit = np.sort(sizes, axis=1)[:, -HABIT, None] / limit
     # A period with fewer rows than usual is noisier; one with more, only partly less so.
     surplus = errors**2 - usual_error[:, None] ** 2
     noise = np.sqrt(np.fmax(own + np.fmax(surplus, surplus / 2), errors**2))
@@ -171,12 +177,6 @@ def _trend_and_seasons(values: np.ndarray, errors: np.ndarray, timeline: Timelin
     for season in seasons:
         course += seasonal_effects(values - course, errors, season, past)
     return course
-
-
-def _habit(incidents: np.ndarray) -> np.ndarray:
-    """For each series, the size that `HABIT` separate incidents reached; 0 if there were fewer."""
-    before = np.pad(incidents, ((0, 0), (1, 0)))[:, :-1]
-    return np.sort(np.where(before > 0, 0, incidents), axis=1)[:, -HABIT]
 
 
 def _toward_last_year(guesses: np.ndarray, plain: np.ndarray, timeline: Timeline) -> np.ndarray:
