@@ -135,13 +135,12 @@ def _forecasts(
     last[:, source < 0] = np.nan
 
     guesses = np.array([level, np.where(np.isnan(last), level, last)])
-    onsets = (incidents & ~np.pad(incidents, ((0, 0), (1, 0)))[:, :-1])[:, :past]
-    # In a long history, one incident that is over widens no band, however long it lasted.
-    is_over = (onsets.sum(axis=1) == 1) & ~incidents[:, past - 1] & (past > 2 * WINDOW)
-    misses = np.where(
-        (incidents & is_over[:, None])[:, :past], np.nan, (plain - guesses)[..., :past]
-    )
-    # Any other counts as the least that is one: it widens the band a little, and no more.
+    sizes = np.where(incidents, np.abs(plain - level), 0)[:, :past]
+    onsets = np.diff(sizes > 0, prepend=False) & (sizes > 0)
+    misses = (plain - guesses)[..., :past]
+    if past > 2 * WINDOW:  # a shorter history cannot tell an incident from the column's way
+        misses[:, _worst_incident(sizes, onsets)] = np.nan
+    # Any other incident counts as the least that is one: it widens the band a little, and no more.
     squares = np.minimum(np.abs(misses), INCIDENT * typical) ** 2
     variance = np.nansum(squares, axis=-1) / np.maximum(np.sum(~np.isnan(misses), axis=-1), 1)
     # Many series stray further one way than the other, as delays do.
@@ -150,8 +149,7 @@ def _forecasts(
     )
     one_way = 2 * np.where(plain > guesses, upward[..., None], (variance - upward)[..., None])
     own = np.maximum(one_way, variance[..., None]) * (timeline.horizon / lag)
-    sizes = np.where(onsets, np.abs(plain - level)[:, :past], 0)
-    habit = np.sort(sizes, axis=1)[:, -HABIT, None] / limit
+    habit = np.sort(sizes * onsets, axis=1)[:, -HABIT, None] / limit
     # A period with fewer rows than usual is noisier; one with more, only partly less so.
     surplus = errors**2 - usual_error[:, None] ** 2
     noise = np.sqrt(np.fmax(own + np.fmax(surplus, surplus / 2), errors**2))
@@ -177,6 +175,14 @@ def _trend_and_seasons(values: np.ndarray, errors: np.ndarray, timeline: Timelin
     for season in seasons:
         course += seasonal_effects(values - course, errors, season, past)
     return course
+
+
+def _worst_incident(sizes: np.ndarray, onsets: np.ndarray) -> np.ndarray:
+    """For each series, a mask of its largest incident's periods, unless that still goes on."""
+    numbers = np.where(sizes > 0, onsets.cumsum(axis=1), 0)
+    worst = np.take_along_axis(numbers, sizes.argmax(axis=1, keepdims=True), axis=1)
+    own = np.pad((numbers == worst) & (worst > 0) & (worst != numbers[:, -1:]), ((0, 0), (1, 1)))
+    return own[:, :-2] | own[:, 1:-1] | own[:, 2:]  # it began and ended within a period
 
 
 def _toward_last_year(guesses: np.ndarray, plain: np.ndarray, timeline: Timeline) -> np.ndarray:
