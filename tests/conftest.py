@@ -1,3 +1,4 @@
+import gc
 import os
 
 import numpy as np
@@ -13,6 +14,9 @@ os.environ |= {
 }
 for name in ("DAGSTER_HOME", "ADVVAL_ALERT_URLS", "ADVVAL_WARNING_URLS", "ADVVAL_DAGSTER_URL"):
     os.environ.pop(name, None)
+
+# With every host loaded, each full collection takes long, and the default makes them frequent.
+gc.set_threshold(100_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -72,7 +72,7 @@ def changed_dimension(sides: Marginals) -> tuple[str, np.ndarray] | None:
     at = int(changes.argmax())
     if changes[at] < max(PLAIN_CHANGE, z_limit(FALSE_MOVES / len(changes)) * filled.noise):
         return None
-    return f"dimension {at}", np.append(np.nan, _vectors(sides).matrix[1:, at])
+    return f"dimension {at}", np.append(np.nan, _vectors(sides).matrix[1:, at].astype(float))
 
 
 def positions_along_change(sides: Marginals) -> np.ndarray | None:
