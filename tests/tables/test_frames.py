@@ -43,6 +43,7 @@ def test_dask_works_on_a_cluster_and_leaves_the_weights_there(tmp_path):
     from distributed import Client
 
     train, test = shifted()
+    train, test = train.assign(is_new=train.index % 5 == 0), test.assign(is_new=test.index % 2 == 0)
     dd.from_pandas(train, npartitions=12).to_parquet(tmp_path / "train", write_index=False)
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1"):
         fit = reweight(dd.read_parquet(tmp_path / "train"), test, max_rows=2000)

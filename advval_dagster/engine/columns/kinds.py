@@ -24,6 +24,10 @@ class Kind:
     def __repr__(self) -> str:
         return self.name
 
+    def __reduce__(self) -> str:
+        """Kinds are told apart by identity, so a cluster's worker must get this module's own."""
+        return self.name.upper()
+
 
 class Label(Kind):
     """Text, flags and anything else that has no order."""
