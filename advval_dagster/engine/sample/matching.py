@@ -38,15 +38,18 @@ def occur_in_train(
     if len(train.positions) == train.rows:
         return occurs
     keys, suspects = key_columns(columns), np.flatnonzero(~occurs)
+    # The sample is already searched, and in memory its rows are sure to have kept their places.
+    skipped = train.positions if train.in_memory else None
+    finds_itself = itself & (skipped is None)
     # A few columns rule out nearly every row, so most files need no pass over the rest.
     is_one_pass = train.in_memory or train.is_warehouse or len(keys) == len(columns)
     for compared in [columns] if is_one_pass else [keys, columns]:
         if len(suspects):
-            search = _Search(rows[suspects], keys[:SIFTED_KEYS], compared)
+            search = _Search(rows[suspects], keys[:SIFTED_KEYS], compared, skipped)
             found = _count(train, search, _sought(splits, columns, rows[suspects]))
             if train.is_warehouse:
                 _refuse_blind_search(found[itself[suspects]])
-            suspects = suspects[found > itself[suspects]]
+            suspects = suspects[found > finds_itself[suspects]]
     occurs[suspects] = True
     return occurs
 
@@ -95,14 +98,18 @@ def _sought(splits: Splits, columns: Sequence[Column], rows: np.ndarray) -> Soug
 class _Search:
     """Finds the rows of a batch that equal one of the sampled `rows` in `compared`.
 
-    It looks at `sifted`, some of those columns, first.
+    It looks at `sifted`, some of those columns, first, and passes over the `skipped` positions.
     """
 
     def __init__(
-        self, rows: np.ndarray, sifted: Sequence[Column], compared: Sequence[Column]
+        self,
+        rows: np.ndarray,
+        sifted: Sequence[Column],
+        compared: Sequence[Column],
+        skipped: np.ndarray | None,
     ) -> None:
         self.names = [column.name for column in compared]
-        self._sifted, self._compared = sifted, compared
+        self._sifted, self._compared, self._skipped = sifted, compared, skipped
         hashes = row_hashes(sampled_identities(column, rows) for column in sifted)
         self._sifted_hashes = np.sort(hashes)
         self._sieve = np.zeros(2**SIEVE_BITS, bool)
@@ -114,7 +121,7 @@ class _Search:
     def __call__(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """The places in `wanted` that were found, and how often."""
         sifted = [(column, batch.column(column.name, None)) for column in self._sifted]
-        parts = [self._sift(sifted, start) for start in range(0, batch.size, SLICE_ROWS)]
+        parts = [self._sift(sifted, at, batch.start) for at in range(0, batch.size, SLICE_ROWS)]
         rows, hashes = map(np.concatenate, zip(*parts, strict=True))
         if len(rows) and len(self._compared) > len(self._sifted):
             hashes = row_hashes(_identities(batch, column, rows) for column in self._compared)
@@ -123,7 +130,7 @@ class _Search:
         return np.unique(np.searchsorted(self.wanted, found), return_counts=True)
 
     def _sift(
-        self, columns: list[tuple[Column, pd.Series]], start: int
+        self, columns: list[tuple[Column, pd.Series]], start: int, batch_start: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows of one slice that match in the sifted columns, and their hashes."""
         hashes = row_hashes(
@@ -131,6 +138,8 @@ class _Search:
             for column, series in columns
         )
         rows = np.flatnonzero(self._sieve.take((hashes >> 64 - SIEVE_BITS).view(np.int64)))
+        if self._skipped is not None:
+            rows = rows[~_among(batch_start + start + rows, self._skipped)]
         rows = rows[_among(hashes[rows], self._sifted_hashes)]
         return start + rows, hashes[rows]
 
