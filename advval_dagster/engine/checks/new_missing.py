@@ -35,10 +35,11 @@ def _new_gaps(sample: Sample) -> Iterator[NewGap]:
         if column.counts.max() <= NEW_SHARE * np.count_nonzero(sample.is_test):
             continue
         sides = Marginals.of(column, sample)
+        has_gained = sides.shares[1] - sides.shares[0] > NEW_SHARE
+        if not has_gained.any():
+            continue
         for level in (MISSING, placeholder_level(sides, side=1)):
-            if level is None:
-                continue
-            train, test = sides.shares[:, level]
-            if test - train > NEW_SHARE and sides.has_surplus(sides.only(level)):
+            if level is not None and has_gained[level] and sides.has_surplus(sides.only(level)):
+                train, test = sides.shares[:, level]
                 value = level_name(column, level) or "a placeholder"
                 yield NewGap(column=column.name, value=value, train_share=train, test_share=test)

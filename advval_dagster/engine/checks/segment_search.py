@@ -87,9 +87,11 @@ class SegmentSearch:
 
     def _screen(self, columns: Sequence[Column]) -> None:
         starts = np.cumsum([0, *(cells.max() + 1 for _, cells in self._keys)])
-        slots = np.empty((len(self._rows), len(self._keys)), np.int32)
-        for at, (key, cells) in enumerate(self._keys):
-            slots[:, at] = (2 * (cells + starts[at])).take(key.codes.take(self._rows))
+        by_key = [
+            (2 * (cells + start)).astype(np.int32).take(_counted_codes(self._sides[key.name]))
+            for (key, cells), start in zip(self._keys, starts, strict=False)
+        ]
+        slots = np.ascontiguousarray(np.array(by_key).T)
         slots += self._is_test[:, None]
         membership = sparse.csc_array(
             (
@@ -99,7 +101,7 @@ class SegmentSearch:
             ),
             shape=(2 * starts[-1], len(slots)),
         )
-        counts = np.bincount(slots.ravel(), minlength=2 * starts[-1]).reshape(-1, 2, 1)
+        counts = (membership @ np.ones(len(slots), np.float32)).astype(int).reshape(-1, 2, 1)
         usable = counts.min(axis=1) >= self._fewest
         usable[starts[:-1] + RARE_LABELS] = False
         counts = np.maximum(counts, 1)
@@ -207,9 +209,12 @@ def _measures(sides: Marginals, seed: int) -> Iterator[Measure]:
             yield Measure(of_train * height, of_test * height, is_novelty=of_train is not of_test)
 
 
+def _counted_codes(sides: Marginals) -> np.ndarray:
+    return sides.column.codes if sides.rows is None else sides.column.codes.take(sides.rows)
+
+
 def _by_row(sides: Marginals, measure: Measure) -> np.ndarray:
-    codes = sides.column.codes if sides.rows is None else sides.column.codes.take(sides.rows)
-    train_rows = sides.sizes[0]
+    codes, train_rows = _counted_codes(sides), sides.sizes[0]
     return np.append(measure.train.take(codes[:train_rows]), measure.test.take(codes[train_rows:]))
 
 

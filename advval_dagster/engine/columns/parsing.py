@@ -123,7 +123,13 @@ def _layouts(texts: pa.Array) -> list[str]:
 
 
 def evenly_spaced(texts: pa.Array, count: int) -> pa.Array:
-    return texts.take(np.linspace(0, len(texts) - 1, min(count, len(texts)), dtype=int))
+    if len(texts) <= count:
+        return texts
+    return texts.take(np.linspace(0, len(texts) - 1, count, dtype=int))
+
+
+def filled(places: pa.Array, missing: int) -> np.ndarray:
+    return (places.fill_null(missing) if places.null_count else places).to_numpy()
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:

@@ -16,6 +16,7 @@ from advval_dagster.engine.columns.parsing import (
     AmbiguousDatesError,
     all_iso,
     evenly_spaced,
+    filled,
     matches,
 )
 from advval_dagster.errors import InputError
@@ -31,14 +32,14 @@ DATE_EXAMPLES = 200
 def read_column(name: str, *sides: pd.Series) -> Column:
     """Decide once, for all sides, what the column holds, so that types alone never differ."""
     sides = tuple(map(unwrapped, sides))
-    filled = [side for side in sides if side.dtype.kind in "fiu" or not is_empty(side)]
-    dtypes = {side.dtype.kind for side in filled}
+    used = [side for side in sides if side.dtype.kind in "fiu" or not is_empty(side)]
+    dtypes = {side.dtype.kind for side in used}
     kinds = {KIND_OF_DTYPE.get(dtype) for dtype in (dtypes - {"b"} or dtypes)}
     if len(kinds) == 1 and (kind := kinds.pop()) and not ("b" in dtypes and kind is not NUMBER):
         values = np.concatenate([typed_values(side) for side in sides])
         if not _loses_digits(sides, values):
             return Column.of_values(name, kind, values)
-    if "b" in dtypes and any(map(_spells_flags_as_digits, filled)):
+    if "b" in dtypes and any(map(_spells_flags_as_digits, used)):
         sides = tuple(side.astype("Int8") if side.dtype.kind == "b" else side for side in sides)
     return _read_text(name, sides)
 
@@ -72,12 +73,13 @@ def _read_text(name: str, sides: tuple[pd.Series, ...]) -> Column:
     places = np.flatnonzero(np.isnan(values))
     if kind is not LABEL and len(places):  # among numbers and dates, a blank is missing
         places = places[~matches(texts.take(places), BLANK)]
-    places = places[pc.array_sort_indices(texts.take(places)).to_numpy()]
+    unread = texts if len(places) == len(texts) else texts.take(places)
+    places = places[pc.array_sort_indices(unread).to_numpy()]
     codes = np.append(distinct.codes, CODE(MISSING))
     codes[places] = 1 + len(distinct.numbers) + np.arange(len(places))
     return replace(
         distinct,
-        codes=codes.take(encoded.indices.fill_null(len(texts)).to_numpy()),
+        codes=codes.take(filled(encoded.indices, len(texts))),
         labels=texts.take(places),
         date_examples=evenly_spaced(texts, DATE_EXAMPLES) if kind is DATE else NO_LABELS,
     )
@@ -126,7 +128,7 @@ def _read_dates_apart(name: str, sides: list[pa.Array]) -> Column | None:
             return None
         if not matches(encoded.dictionary.filter(np.isnan(dates)), BLANK).all():
             return None
-        values.append(np.append(dates, np.nan)[encoded.indices.fill_null(len(dates)).to_numpy()])
+        values.append(np.append(dates, np.nan)[filled(encoded.indices, len(dates))])
     column = Column.of_values(name, DATE, np.concatenate(values))
     return replace(
         column, date_examples=evenly_spaced(sides[0].drop_null().unique(), DATE_EXAMPLES)

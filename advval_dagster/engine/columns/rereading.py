@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from advval_dagster.engine.columns.column import MISSING, Column, narrow
 from advval_dagster.engine.columns.dtypes import KIND_OF_DTYPE, typed_values, unwrapped
 from advval_dagster.engine.columns.kinds import NUMBER, Quantity
-from advval_dagster.engine.columns.parsing import BLANK, matches
+from advval_dagster.engine.columns.parsing import BLANK, filled, matches
 from advval_dagster.engine.columns.reading import as_text, parse_as
 
 NOT_A_LABEL, UNSEEN = -1, -2
@@ -71,7 +71,7 @@ def read_cells(column: Column, series: pd.Series) -> Cells:
     if len(unread := np.flatnonzero(np.isnan(numbers[:-1]))):
         unread = unread[~matches(distinct.take(unread), BLANK)]
         places[unread] = _places(column, distinct.take(unread))
-    rows = encoded.indices.fill_null(len(distinct)).to_numpy()
+    rows = filled(encoded.indices, len(distinct))
     return Cells(column, numbers[rows], places[rows])
 
 
@@ -80,5 +80,5 @@ def _as_stored(column: Column, numbers: np.ndarray) -> np.ndarray:
 
 
 def _places(column: Column, texts: pa.Array) -> np.ndarray:
-    places = pc.index_in(texts, column.labels).fill_null(UNSEEN)
-    return pc.if_else(texts.is_null(), NOT_A_LABEL, places).to_numpy()
+    places = filled(pc.index_in(texts, column.labels), UNSEEN)
+    return np.where(texts.is_null(), NOT_A_LABEL, places) if texts.null_count else places

@@ -62,13 +62,10 @@ def fit_trees(rows: TrainingSet, start: np.ndarray | None = None) -> Trees:
             return Trees(None, places, rows.prior)
         places = worth_fitting(gains, split_by_chance)
     data = xgb.QuantileDMatrix(
-        rows.bins[:, places],
-        rows.is_test,
-        base_margin=None if start is None else margins,
-        ref=bin_cuts(len(places)),
-        max_bin=BINS,
-        nthread=rows.threads,
+        rows.bins[:, places], ref=bin_cuts(len(places)), max_bin=BINS, nthread=rows.threads
     )
+    # The constructor would copy these on each of its passes.
+    data.set_info(label=rows.is_test, base_margin=None if start is None else margins)
     settings = {
         "objective": "binary:logistic",
         "tree_method": "hist",
