@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 from advval_dagster.engine.causes.finding import Finding, Proof
 from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.kinds import LABEL
+from advval_dagster.engine.columns.parsing import filled
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.stats.distances import value_distance
 
@@ -55,7 +56,7 @@ def _distance(train: Marginals, test: Marginals) -> float:
     if train.column.kind is not LABEL:
         old, new = train.values()[0], test.values()[1]
         return value_distance(old, new) if len(old) and len(new) else 1.0
-    places = pc.index_in(test.column.labels, train.column.labels).fill_null(-1).to_numpy()
+    places = filled(pc.index_in(test.column.labels, train.column.labels), -1)
     known = np.append(train.counts[0, 1:] > 0, False)[places]
     unseen = test.without(MISSING).shares[1, 1:][~known].sum()
     return float(unseen - train.singleton_share)

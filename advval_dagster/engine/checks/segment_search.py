@@ -70,8 +70,7 @@ class SegmentSearch:
         self._z = np.zeros((0, 0))
         if self._keys:
             first = sides[self._keys[0][0].name]
-            self._rows = np.concatenate(first.rows_by_side)
-            self._is_test = first.sample.is_test[self._rows]
+            self._is_test = np.repeat([False, True], first.sizes)
             self._design_effect = first.design_effect
             self._fewest = COMMON * self._design_effect  # rows on each side of a segment
             self._screen(columns)
@@ -133,7 +132,7 @@ class SegmentSearch:
         sides = self._sides[column.name]
         by_level = list(_measures(sides, self._seed))[place]
         values = _by_row(sides, by_level).astype(float)
-        slots = 2 * cell_of_level[key.codes[self._rows]] + self._is_test
+        slots = 2 * cell_of_level[_counted_codes(self._sides[key.name])] + self._is_test
         rows, sums, squares = (
             np.bincount(slots, part, 2 * cell_of_level.max() + 2).reshape(-1, 2).T
             for part in (None, values, values**2)

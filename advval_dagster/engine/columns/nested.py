@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.columns.kinds import LABEL
 from advval_dagster.engine.columns.lists import Lists, spell_lists
+from advval_dagster.engine.columns.parsing import filled
 from advval_dagster.engine.columns.reading import refuse_large_cells
 from advval_dagster.engine.columns.vectors import Vectors, as_vectors, spell_vectors, vector_width
 from advval_dagster.errors import InputError
@@ -30,7 +31,7 @@ def read_nested(name: str, *sides: pd.Series) -> Column | None:
     texts = spell_vectors(cells) if width else spell_lists(cells)
     labels = texts.drop_null().unique().sort()
     refuse_large_cells(name, labels)
-    codes = pc.index_in(texts, labels).fill_null(-1).to_numpy() + 1
+    codes = filled(pc.index_in(texts, labels), -1) + 1
     distinct = np.full(1 + len(labels), None, object)
     distinct[codes[::-1]] = cells.to_numpy()[::-1]
     contents = Vectors.of(list(distinct), width) if width else Lists.of(name, list(distinct))

@@ -129,6 +129,7 @@ def evenly_spaced(texts: pa.Array, count: int) -> pa.Array:
 
 
 def filled(places: pa.Array, missing: int) -> np.ndarray:
+    """With `missing` for each null. Arrow's call is slow even where there is none."""
     return (places.fill_null(missing) if places.null_count else places).to_numpy()
 
 
