@@ -22,7 +22,28 @@ from advval_dagster.errors import InputError
 MIN_ROWS = 50
 DEFAULT_MAX_AUC = 0.65
 DEFAULT_WARN_AUC = 0.55
+WHOLE_TABLE = "*"
 
+Cause = Literal[
+    "unit",
+    "offset",
+    "time",
+    "missing",
+    "placeholder",
+    "labels",
+    "precision",
+    "truncated",
+    "spread",
+    "relation",
+    "frozen",
+    "swapped",
+    "length",
+    "norm",
+    "direction",
+    "distribution",
+    "unseen",
+    "schema",
+]
 Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda given: (given,) if isinstance(given, str) else given)
 ]
@@ -40,6 +61,15 @@ ClassifierName = Annotated[
 ]
 
 
+class Acceptance(BaseModel):
+    """An entry of `accept`: a column's drift, and its defect of this `kind`, are waived."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    until: date
+    kind: Cause | None = None
+
+
 class Settings(BaseModel):
     """What to compare, and how strictly."""
 
@@ -51,8 +81,15 @@ class Settings(BaseModel):
     features: Names | None = Field(None, description="Compare only these columns.")
     ignore: Names = Field((), description="Columns to leave out. One side may lack them.")
     keep: Names = Field((), description="Columns to compare even if they look like IDs.")
-    accept: dict[str, date] = Field(
-        {}, description="Columns whose drift is waived, each with the waiver's last day (UTC)."
+    accept: dict[str, date | Acceptance] = Field(
+        {},
+        description="Columns whose drift is waived, each with the waiver's last day (UTC). To "
+        "waive a defect too, give that day as `until`, with the defect's `kind`.",
+    )
+    new_normal: dict[str, date] = Field(
+        {},
+        description="Columns that changed for good, each with the day on which its history "
+        'starts anew. "*" is the whole table. It needs `time_column` or `lookback`.',
     )
     max_auc: float | None = Field(
         None,
@@ -108,6 +145,15 @@ class Settings(BaseModel):
             named = getattr(self, setting)
             for column in [named] if isinstance(named, str) else named or ():
                 yield setting, column
+        yield from (("new_normal", name) for name in self.new_normal if name != WHOLE_TABLE)
+
+    @property
+    def acceptances(self) -> dict[str, Acceptance]:
+        """`accept`, with every entry in its long form."""
+        return {
+            column: Acceptance(until=entry) if isinstance(entry, date) else entry
+            for column, entry in self.accept.items()
+        }
 
     def updated(self, **changes: Any) -> "Settings":
         """These settings with `changes` made; an `InputError` lists the bad ones."""
@@ -124,7 +170,8 @@ class Options(TypedDict, total=False):
     features: str | Sequence[str] | None
     ignore: str | Sequence[str]
     keep: str | Sequence[str]
-    accept: Mapping[str, date | str]
+    accept: Mapping[str, date | str | Mapping[str, date | str]]
+    new_normal: Mapping[str, date | str]
     max_auc: float | None
     warn_auc: float | None
     on_drift: Literal["fail", "warn"]

@@ -1,6 +1,7 @@
 """The comparison, from end to end."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from advval_dagster.engine.checks.notes import target_shift, type_changes
 from advval_dagster.engine.model.workers import start_workers
 from advval_dagster.engine.sample.groups import count_groups
 from advval_dagster.engine.sample.splits import Splits
-from advval_dagster.result import CheckResult, Result, RowCounts, SetAside, worst
+from advval_dagster.result import CheckResult, Decision, Result, RowCounts, SetAside, worst
 from advval_dagster.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -57,8 +58,19 @@ def compare(splits: Splits, settings: Settings) -> Result:
             SetAside(column=name, reason=why) for name, why in sorted(splits.set_aside.items())
         ),
         waivers=splits.waivers,
+        decisions=tuple(_decisions_in_force(splits, settings)),
         type_changes=tuple(type_changes(splits)),
         target_shift=target_shift(splits),
         groups=count_groups(splits),
         settings=settings.model_dump(mode="json", exclude={"threads"}),
     )
+
+
+def _decisions_in_force(splits: Splits, settings: Settings) -> Iterator[Decision]:
+    for waiver in splits.waivers:
+        if not waiver.expired:
+            yield Decision(
+                setting="accept", column=waiver.column, day=waiver.until, kind=waiver.kind
+            )
+    for column, day in settings.new_normal.items():
+        yield Decision(setting="new_normal", column=column, day=day)

@@ -9,28 +9,11 @@ from pydantic import BaseModel, ConfigDict
 
 from advval_dagster.errors import InputError
 from advval_dagster.result.migrations import MIGRATIONS
+from advval_dagster.settings import Cause
 
 FORMAT = 2
 
 Verdict = Literal["pass", "warn", "fail"]
-Cause = Literal[
-    "unit",
-    "offset",
-    "time",
-    "missing",
-    "placeholder",
-    "labels",
-    "precision",
-    "truncated",
-    "spread",
-    "relation",
-    "frozen",
-    "swapped",
-    "length",
-    "norm",
-    "direction",
-    "distribution",
-]
 LabelFault = Literal["shuffled", "flipped", "rescaled"]
 Unit = Literal["number", "share", "date"]
 
@@ -110,6 +93,25 @@ class Waiver(Facts):
     column: str
     until: date
     expired: bool
+    kind: Cause | None = None  # the defect that is waived along with the column's drift
+
+
+class Decision(Facts):
+    """An entry of `accept` or `new_normal` that was in force.
+
+    Attributes:
+        setting: The setting that holds it.
+        column: Its column. In `new_normal`, "*" is the whole table.
+        day: The waiver's last day, or the new normal's first.
+        kind: The defect that `accept` waives, if it names one.
+        run_id: The Dagster run whose config made it. None if it stands in code.
+    """
+
+    setting: Literal["accept", "new_normal"]
+    column: str
+    day: date
+    kind: Cause | None = None
+    run_id: str | None = None
 
 
 class TypeChange(Facts):
@@ -217,6 +219,7 @@ class Result(Facts):
     settled: bool  # False if the splits still differed when the search for culprits stopped
     set_aside: tuple[SetAside, ...]
     waivers: tuple[Waiver, ...]
+    decisions: tuple[Decision, ...] = ()
     type_changes: tuple[TypeChange, ...]
     target_shift: TargetShift | None
     target_leaks: tuple[TargetLeak, ...] = ()

@@ -98,8 +98,8 @@ def read_splits(train: SampledTable, test: SampledTable, settings: Settings) -> 
 
     today = datetime.now(UTC).date()
     waivers = tuple(
-        Waiver(column=name, until=until, expired=today > until)
-        for name, until in settings.accept.items()
+        Waiver(column=name, until=one.until, expired=today > one.until, kind=one.kind)
+        for name, one in settings.acceptances.items()
     )
     accepted = {
         waiver.column: f"accepted until {waiver.until}"
