@@ -1,8 +1,10 @@
 """Every option, declared once."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from difflib import get_close_matches
+from functools import reduce
+from operator import or_
 from types import GenericAlias
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypedDict
 
@@ -12,6 +14,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    TypeAdapter,
     ValidationError,
     WrapValidator,
     model_validator,
@@ -70,6 +73,14 @@ class Acceptance(BaseModel):
     kind: Cause | None = None
 
 
+def _day_or_acceptance(given: Any, as_either: Any) -> date | Acceptance:
+    """The form is chosen first, so that a mistake gets one message and not one for each form."""
+    if not isinstance(given, Mapping | Acceptance):
+        return TypeAdapter(date).validate_python(given)
+    entry = as_either(Acceptance.model_validate(given))
+    return entry if entry.kind else entry.until
+
+
 class Settings(BaseModel):
     """What to compare, and how strictly."""
 
@@ -81,7 +92,7 @@ class Settings(BaseModel):
     features: Names | None = Field(None, description="Compare only these columns.")
     ignore: Names = Field((), description="Columns to leave out. One side may lack them.")
     keep: Names = Field((), description="Columns to compare even if they look like IDs.")
-    accept: dict[str, date | Acceptance] = Field(
+    accept: dict[str, Annotated[date | Acceptance, WrapValidator(_day_or_acceptance)]] = Field(
         {},
         description="Columns whose drift is waived, each with the waiver's last day (UTC). To "
         "waive a defect too, give that day as `until`, with the defect's `kind`.",
@@ -189,30 +200,53 @@ class PlainField(NamedTuple):
 
 
 def plain_fields() -> dict[str, PlainField]:
-    """Each setting in JSON's own types: what run config, YAML and flags are derived from."""
-    fields = Settings.model_json_schema()["properties"]
+    """Each setting in JSON's own types: what run config, YAML and flags are derived from.
+
+    A value with two forms is a union, with the scalar first: `accept` is
+    `dict[str, str | dict[str, str]]`. None is left out of every type.
+    """
+    schema = Settings.model_json_schema()
     return {
-        name: PlainField(_plain_type(field), field["description"]) for name, field in fields.items()
+        name: PlainField(_plain_type(field, schema["$defs"]), field["description"])
+        for name, field in schema["properties"].items()
     }
 
 
-def _plain_type(field: dict[str, Any]) -> Any:
-    field = field.get("anyOf", [field])[0]
+def _plain_type(field: dict[str, Any], models: dict[str, Any]) -> Any:
+    def union(forms: Iterable[dict[str, Any]]) -> Any:
+        return reduce(or_, (_plain_type(one, models) for one in forms if one.get("type") != "null"))
+
+    if "anyOf" in field:
+        return union(field["anyOf"])
+    if "$ref" in field:
+        model = models[field["$ref"].rpartition("/")[2]]
+        return GenericAlias(dict, (str, union(model["properties"].values())))
     if field["type"] == "array":
-        return GenericAlias(list, _plain_type(field["items"]))
+        return GenericAlias(list, union([field["items"]]))
     if field["type"] == "object":
-        return GenericAlias(dict, (str, _plain_type(field["additionalProperties"])))
+        return GenericAlias(dict, (str, union([field["additionalProperties"]])))
     return {"string": str, "number": float, "integer": int, "boolean": bool}[field["type"]]
 
 
 def _problem(error: Any) -> str:
     if not error["loc"]:
         return f"Bad settings: {error['ctx']['error']}."
-    name = error["loc"][0]
+    name, *within = error["loc"]
+    if name == "accept" and len(within) > 1:
+        return _acceptance_problem(error, *within[:2])
     if error["type"] == "extra_forbidden":
         known = list(Settings.model_fields)
         return (
             f"There is no setting {name}. Use "
             f"{' or '.join(get_close_matches(name, known) or known)}."
         )
-    return f"Bad setting {name}={error['input']!r}: {error['msg']}."
+    given = {within[0]: error["input"]} if within and isinstance(within[0], str) else error["input"]
+    return f"Bad setting {name}={given!r}: {error['msg']}."
+
+
+def _acceptance_problem(error: Any, column: str, key: str) -> str:
+    problem = {
+        "missing": f"lacks {key!r}. Give the waiver's last day there, such as '2027-03-01'",
+        "extra_forbidden": f"has the key {key!r}. Use only 'until' and 'kind'",
+    }.get(error["type"], f"has {error['input']!r} as its {key!r}: {error['msg']}")
+    return f"Bad setting accept=: the entry for {column!r} {problem}."
