@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, NoReturn, get_args, get_origin
 
 from advval_dagster.errors import InputError
-from advval_dagster.settings import Settings, plain_fields
+from advval_dagster.report.advice import FIELD_SEPARATOR
+from advval_dagster.settings import Acceptance, Settings, plain_fields
 
 TABLES = (
     "a CSV, TSV, Parquet, Feather, JSON Lines or Excel file, a Parquet folder, a URL of one, or a "
@@ -77,7 +78,9 @@ def _command(commands: Any, name: str, purpose: str, statuses: str = STATUSES) -
                 "metavar": "COLUMN",
             }
         elif get_origin(plain) is dict:
-            how = {"type": _pair, "action": "extend", "nargs": "+", "metavar": "COLUMN=VALUE"}
+            how = {"type": _pair, "action": "extend", "nargs": "+", "metavar": "COLUMN=DAY"}
+            if get_args(plain)[1] is not str:
+                how |= {"type": _pair_with_fields, "metavar": f"COLUMN=DAY[{FIELD_SEPARATOR}KIND]"}
         elif plain is bool:
             how = {"action": argparse.BooleanOptionalAction}
         if default := Settings.model_fields[setting].default:
@@ -91,7 +94,11 @@ def _command(commands: Any, name: str, purpose: str, statuses: str = STATUSES) -
 def _pair(text: str) -> tuple[str, str]:
     name, equals, value = text.rpartition("=")
     if not equals:
-        raise argparse.ArgumentTypeError(
-            f"write {text!r} as COLUMN=VALUE, such as price=2027-03-01"
-        )
+        raise argparse.ArgumentTypeError(f"write {text!r} as COLUMN=DAY, such as price=2027-03-01")
     return name, value
+
+
+def _pair_with_fields(text: str) -> tuple[str, str | dict[str, str]]:
+    name, value = _pair(text)
+    fields = value.split(FIELD_SEPARATOR, len(Acceptance.model_fields) - 1)
+    return name, dict(zip(Acceptance.model_fields, fields, strict=False)) if fields[1:] else value

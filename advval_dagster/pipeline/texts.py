@@ -11,7 +11,7 @@ MARKUP = re.compile(r"[\\<*~`&@$|#]|\][(:\[]|://|www\.|(?<![^\W_])_|_(?![^\W_])"
 
 def for_step(context: dg.OpExecutionContext, text: str) -> str:
     """`text`, with the YAML to paste into the Launchpad under each line that gives advice."""
-    lines = for_run_config(text, context.op.name, context.op_config)
+    lines = for_run_config(text, context.op.name, context.op_config, context.run.run_config)
     return "\n".join(part for line in lines for part in line if part)
 
 

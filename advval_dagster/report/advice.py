@@ -12,15 +12,19 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from advval_dagster.settings import Settings
+from advval_dagster.settings import Acceptance, Settings
 
 # A quote that follows a letter is an apostrophe, and opens nothing.
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")"""
 _SCALAR = rf"{_QUOTED}|-?\d+(?:\.\d+)?(?:e[-+]?\d+)?|True|False|None"
-_LITERAL = rf"{_SCALAR}|[\[({{](?:(?>{_SCALAR})|[,: ])*[\])}}]"
+_COLLECTION = r"[\[({{](?:(?>{item})|[,: ])*[\])}}]"
+_FLAT = rf"{_SCALAR}|{_COLLECTION.format(item=_SCALAR)}"
+_LITERAL = rf"{_SCALAR}|{_COLLECTION.format(item=_FLAT)}"  # an entry of `accept` may be a mapping
 # Standing apart as a word, unlike the `group=a` of a partitioned folder or a URL's query.
 _ADVICE = r"(?<![^\s(])(?P<name>{names})=(?P<value>{literal})?(?=[.,;:)]*(?:\s|$))"
 _NO_VALUE: Any = object()
+# In a flag it parts the fields of an entry: `--accept flag=2027-03-01,frozen`.
+FIELD_SEPARATOR = ","
 
 
 class Advice(NamedTuple):
@@ -46,10 +50,17 @@ def for_yaml(text: str) -> str:
     return _rewritten(text, _as_yaml_entry, ())
 
 
-def for_run_config(text: str, op: str, current: Mapping[str, Any]) -> list[tuple[str, str]]:
-    """Each line of `text`, and the run config for `op` that does as the line advises, or "".
+def for_run_config(
+    text: str, op: str, current: Mapping[str, Any], run_config: Mapping[str, Any]
+) -> list[tuple[str, str]]:
+    """Each line of `text`, and the whole run config that does as the line advises, or "".
 
-    A setting that is quoted with its `current` value is only mentioned, and needs no config.
+    Args:
+        text: Lines that may hold advice.
+        op: The name of the gate's op.
+        current: The settings in force. Advice that they already follow is only a mention.
+        run_config: The run's own, as it was launched. The advice is merged into it, so that the
+            YAML pastes over it. That YAML starts with `ops:`, and may have more top-level keys.
     """
 
     def inline(advice: Advice) -> str:
@@ -58,11 +69,12 @@ def for_run_config(text: str, op: str, current: Mapping[str, Any]) -> list[tuple
     lines = []
     for line in text.split("\n"):
         changes = {
-            name: _listed(value)
+            name: value
             for name, value in advice_in(line)
-            if value is not _NO_VALUE and _listed(value) != _listed(current.get(name))
+            if value is not _NO_VALUE
+            and _changed(current.get(name), value) != _plain(current.get(name))
         }
-        config = _yaml({"ops": {op: {"config": changes}}}, flow=False) if changes else ""
+        config = _yaml(_merged(run_config, op, changes), flow=False) if changes else ""
         lines.append((_rewritten(line, inline, ()), config))
     return lines
 
@@ -74,7 +86,7 @@ def as_flags(advice: Advice) -> str:
     if not advice.has_value or value is None:
         return f"--{flag}"
     if isinstance(value, dict):
-        value = [f"{key}={item}" for key, item in value.items()]
+        value = [f"{key}={_entry_word(item)}" for key, item in value.items()]
     words = [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
     if any(word.startswith("-") for word in words):  # alone, it would be taken for a flag
         return " ".join(f"--{flag}={_shell_word(word)}" for word in words)
@@ -111,14 +123,43 @@ def _shell_word(word: str) -> str:
     return f"$'{''.join(escaped)}'"
 
 
-def _listed(value: Any) -> Any:
-    return list(value) if isinstance(value, tuple) else value
+def _entry_word(entry: Any) -> str:
+    if not isinstance(entry, dict):
+        return str(entry)
+    return FIELD_SEPARATOR.join(
+        str(entry[key]) for key in Acceptance.model_fields if entry.get(key)
+    )
+
+
+def _merged(run_config: Mapping[str, Any], op: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = section = {"ops": None} | _plain(run_config)
+    for key in ("ops", op, "config"):
+        section[key] = section.get(key) or {}  # YAML reads a key with nothing under it as null
+        section = section[key]
+    section |= {name: _changed(section.get(name), value) for name, value in changes.items()}
+    return merged
+
+
+def _changed(setting: Any, advised: Any) -> Any:
+    """Advice about some columns of a mapping leaves the entries of the others as they are."""
+    if isinstance(setting, Mapping) and isinstance(advised, Mapping):
+        return _plain(setting) | _plain(advised)
+    return _plain(advised)
+
+
+def _plain(value: Any) -> Any:
+    """A copy in JSON's own types. Run config that was given in Python may hold others."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value if type(value) in (str, int, float, bool, type(None)) else format(value)
 
 
 def _as_yaml_entry(advice: Advice) -> str:
     if not advice.has_value:
         return advice.name
-    return _yaml({advice.name: _listed(advice.value)}, flow=True)[1:-1]
+    return _yaml({advice.name: _plain(advice.value)}, flow=True)[1:-1]
 
 
 class _Dumper(yaml.SafeDumper):
@@ -138,5 +179,10 @@ _Dumper.add_representer(list, _Dumper.represent_list)
 
 def _yaml(value: Any, flow: bool) -> str:
     return yaml.dump(
-        value, Dumper=_Dumper, default_flow_style=flow, allow_unicode=True, width=float("inf")
+        value,
+        Dumper=_Dumper,
+        default_flow_style=flow,
+        allow_unicode=True,
+        sort_keys=False,
+        width=float("inf"),
     ).rstrip("\n")

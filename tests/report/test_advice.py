@@ -17,6 +17,9 @@ ADVISED = [
     {"ignore": NAMES},
     {"ignore": ["age", "air time"]},
     {"accept": dict.fromkeys(NAMES, "2027-03-01")},
+    {"accept": {name: {"until": "2027-03-01", "kind": "frozen"} for name in NAMES}},
+    {"accept": {"a,b": "2027-03-01", "{c}": {"until": "2027-04-01", "kind": "unit"}}},
+    {"new_normal": dict.fromkeys(["*", *NAMES], "2027-03-01")},
     {"max_auc": 0.8},
     *({"group": name} for name in NAMES),
 ]
@@ -39,9 +42,39 @@ def test_flags_paste_into_a_shell(advised):
 
 @pytest.mark.parametrize("advised", ADVISED)
 def test_yaml_pastes_under_the_op(advised):
-    ((line, config),) = for_run_config(f"Set {as_keyword(advised)}.", "ml__gate", {})
+    ((line, config),) = for_run_config(f"Set {as_keyword(advised)}.", "ml__gate", {}, {})
     assert yaml.safe_load(config) == {"ops": {"ml__gate": {"config": advised}}}
     assert yaml.safe_load(line.removeprefix("Set ").removesuffix(".")) == advised
+
+
+def test_advice_is_merged_into_the_runs_own_config():
+    def run_config(**settings):
+        return {
+            "resources": {"db": {"config": {"password": {"env": "PASSWORD"}, "ports": [1, 2]}}},
+            "ops": {"split": {"config": {"day": "2027-01-01"}}, "gate": {"config": settings}},
+        }
+
+    own = {"seed": 3, "ignore": ["a"], "accept": {"b": "2027-02-01", "c": "2027-02-01"}}
+    launched, waiver = run_config(**own), {"until": "2027-03-01", "kind": "frozen"}
+    text = f"Rerun with accept={ {'c': waiver} }.\nOr with ignore=['a', 'c']."
+    accepting, ignoring = (config for _, config in for_run_config(text, "gate", own, launched))
+    assert yaml.safe_load(accepting) == run_config(
+        **own | {"accept": {"b": "2027-02-01", "c": waiver}}
+    )
+    assert yaml.safe_load(ignoring) == run_config(**own | {"ignore": ["a", "c"]})
+    assert launched == run_config(**own)
+
+
+@pytest.mark.parametrize("ops", [None, {"gate": None}, {"gate": {"config": None}}])
+def test_advice_fills_an_empty_section_of_run_config(ops):
+    ((_, config),) = for_run_config("Set seed=1.", "gate", {}, {"ops": ops})
+    assert yaml.safe_load(config) == {"ops": {"gate": {"config": {"seed": 1}}}}
+
+
+def test_a_decision_that_is_in_force_gets_no_config():
+    current = {"new_normal": {"a": "2027-03-01", "b": "2027-01-01"}}
+    ((_, config),) = for_run_config("It has new_normal={'a': '2027-03-01'}.", "gate", current, {})
+    assert config == ""
 
 
 def test_a_name_that_the_launchpad_would_read_as_a_number_is_quoted():
@@ -51,13 +84,13 @@ def test_a_name_that_the_launchpad_would_read_as_a_number_is_quoted():
 def test_a_setting_without_a_value_is_named_in_the_hosts_way():
     text = "Name it in target= or time_column=."
     assert for_shell(text) == "Name it in --target or --time-column."
-    assert for_run_config(text, "gate", {}) == [
+    assert for_run_config(text, "gate", {}, {}) == [
         ("Name it in ops.gate.config.target or ops.gate.config.time_column.", "")
     ]
 
 
 def test_a_setting_that_is_only_mentioned_gets_no_config():
-    found = for_run_config("max_rows=900 is too many.", "gate", {"max_rows": 900})
+    found = for_run_config("max_rows=900 is too many.", "gate", {"max_rows": 900}, {})
     assert found == [("max_rows: 900 is too many.", "")]
 
 
@@ -74,7 +107,7 @@ def test_a_setting_that_is_only_mentioned_gets_no_config():
 )
 def test_a_users_text_that_looks_like_advice_is_left_alone(text):
     assert for_shell(text) == for_yaml(text) == text
-    assert for_run_config(text, "gate", {}) == [(text, "")]
+    assert for_run_config(text, "gate", {}, {}) == [(text, "")]
 
 
 def test_a_share_is_all_or_none_only_if_it_is():
