@@ -1,6 +1,7 @@
 """`Settings` as run config, so that the Launchpad shows them and can override them."""
 
 from collections.abc import Mapping
+from types import UnionType
 from typing import Any, get_args, get_origin
 
 import dagster as dg
@@ -40,4 +41,9 @@ def with_run_config(settings: Settings, config: Mapping[str, Any]) -> Settings:
 def _config_type(plain: Any) -> Any:
     if get_origin(plain) is list:
         return list(get_args(plain))
-    return dg.Map(*get_args(plain)) if get_origin(plain) is dict else plain
+    if get_origin(plain) is dict:
+        key, entry = get_args(plain)
+        return dg.Map(key, _config_type(entry))
+    if isinstance(plain, UnionType):
+        return dg.ScalarUnion(*map(_config_type, get_args(plain)))
+    return plain
