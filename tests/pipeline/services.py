@@ -1,12 +1,13 @@
-"""Local stand-ins for Slack, Teams, PagerDuty and a mail server, with their documented limits."""
+"""Local stand-ins for chat services, pagers and a mail server, with their documented limits."""
 
 import contextlib
 import email
 import email.policy
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import requests
 from aiosmtpd.controller import Controller
@@ -15,6 +16,9 @@ from helpers import free_port
 SLACK = "slack://xoxb-1234-1234-abc124/#ml"
 TEAMS = "workflows://teams.example.com/3XXX5/iXXXU"
 PAGERDUTY = "pagerduty://routing@token"
+SPLUNK = "splunk://route@token"
+OPSGENIE = "opsgenie://token"
+JIRA = "jira://token"
 
 
 class Services:
@@ -29,7 +33,7 @@ class Services:
             "&from=ML Alerts <ml@example.com>"
         )
 
-    def answer(self, path, raw):
+    def answer(self, path, query, headers, raw):
         if self.refuses(raw.decode()):
             return 400, {"ok": False}
         payload = json.loads(raw)
@@ -39,7 +43,39 @@ class Services:
             return self._pagerduty(payload), {}
         if path.endswith("/triggers/manual/paths/invoke"):
             return self._teams(payload, len(raw)), {}
+        if path == "/integrations/generic/20131114/alert/token/route":
+            return self._splunk(payload), {"result": "success"}
+        if found := re.search(r"/v2/alerts(?:/([^/]+)/close)?$", path):
+            if headers["Authorization"] != "GenieKey token":
+                return 401, {}
+            return self._opsgenie(payload, found[1], query), {"requestId": "43a29c5c"}
         return 404, {}
+
+    def _open(self, key, **more):
+        """Each pager joins what has the key of an open incident to that incident."""
+        if not any(key and one["key"] == key and one["open"] for one in self.incidents):
+            self.incidents.append({"key": key, "open": True, **more})
+
+    def _close(self, key):
+        for incident in self.incidents:
+            incident["open"] &= incident["key"] != key
+
+    def _splunk(self, event):
+        if event["message_type"] == "RECOVERY":
+            self._close(event["entity_id"])
+        elif event["message_type"] in ("CRITICAL", "WARNING"):
+            self._open(event["entity_id"], severity=event["message_type"].lower())
+        return 200
+
+    def _opsgenie(self, alert, to_close, query):
+        """It accepts a request before it looks for the alert."""
+        if to_close is None:
+            if len(alert["message"]) > 130 or len(alert.get("alias", "")) > 512:
+                return 422
+            self._open(alert.get("alias"), responders=alert.get("responders"))
+        elif query == "identifierType=alias":
+            self._close(unquote(to_close))
+        return 202
 
     def _slack(self, payload):
         (attachment,) = payload["attachments"]
@@ -61,20 +97,17 @@ class Services:
 
     def _pagerduty(self, event):
         key = event.get("dedup_key")
-        known = [one for one in self.incidents if key and one["key"] == key and one["open"]]
         if not event["routing_key"] or len(key or "") > 255:
             return 400
         if event["event_action"] == "resolve":
-            for incident in known:
-                incident["open"] = False
+            self._close(key)
             return 202 if key else 400
         alert = event["payload"]
         severities = ("critical", "error", "warning", "info")
         if len(alert["summary"]) > 1024 or alert["severity"] not in severities:
             return 400
         self.pagerduty.append(alert["summary"])
-        if not known:
-            self.incidents.append({"key": key, "open": True, "severity": alert["severity"]})
+        self._open(key, severity=alert["severity"])
         return 202
 
     async def handle_RCPT(self, server, session, envelope, address, options):
@@ -96,7 +129,8 @@ def running(monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             raw = self.rfile.read(int(self.headers["Content-Length"]))
-            status, reply = services.answer(urlsplit(self.path).path, raw)
+            url = urlsplit(self.path)
+            status, reply = services.answer(url.path, url.query, self.headers, raw)
             self.send_response(status)
             self.end_headers()
             self.wfile.write(json.dumps(reply).encode())

@@ -1,12 +1,14 @@
+import inspect
 import re
 import uuid
 
 import pytest
+from apprise import NotificationManager
 from helpers import customers, in_cents
-from services import PAGERDUTY, SLACK, TEAMS, running
+from services import JIRA, OPSGENIE, PAGERDUTY, SLACK, SPLUNK, TEAMS, running
 
 from advval_dagster import validate
-from advval_dagster.pipeline.alerts import delivery
+from advval_dagster.pipeline.alerts import delivery, pagers
 from advval_dagster.pipeline.alerts.delivery import Parcel, deliver
 from advval_dagster.pipeline.alerts.incidents import GateState
 from advval_dagster.pipeline.alerts.messages import inert, message
@@ -145,17 +147,55 @@ def test_a_recipient_that_is_gone_makes_no_other_hear_twice(services, send_to):
     )
 
 
-def test_a_recovery_resolves_its_own_pagerduty_incident(services, send_to):
-    send_to(PAGERDUTY)
+@pytest.mark.parametrize(
+    "url", [PAGERDUTY, SPLUNK, f"{SPLUNK}?action=critical", OPSGENIE, f"{OPSGENIE}?region=eu", JIRA]
+)
+def test_a_recovery_resolves_its_own_incident(services, send_to, url):
+    send_to(url)
     deliver([alert("warning"), alert(), alert(text="FAIL: anew."), alert(gate="other")], "test")
     deliver([alert()], "staging")
-    deliver([alert("pass", ["failure", "warning"])], "test")
-    assert [(one["severity"], one["open"]) for one in services.incidents] == [
-        ("warning", False),
-        ("critical", False),
-        ("critical", True),
-        ("critical", True),
-    ]
+    assert deliver([alert("warning", ["failure"])], "test") == (1, [])
+    assert [one["open"] for one in services.incidents] == [True, False, True, True]
+    assert deliver([alert("pass", ["warning"])], "test") == (1, [])
+    assert [one["open"] for one in services.incidents] == [False, False, True, True]
+
+
+@pytest.mark.parametrize("url", [PAGERDUTY, SPLUNK])
+def test_a_pager_tells_a_warning_from_a_failure(services, send_to, url):
+    send_to(url)
+    deliver([alert("warning"), alert()], "test")
+    assert [one["severity"] for one in services.incidents] == ["warning", "critical"]
+
+
+@pytest.mark.parametrize(
+    "url", [f"{PAGERDUTY}?dedup=ml/a", f"{SPLUNK}/ml/a", f"{OPSGENIE}?alias=ml/a&entity=ml"]
+)
+def test_a_key_in_the_url_starts_each_gates_own(services, send_to, url):
+    send_to(url)
+    deliver([alert(), alert(gate="other")], "test")
+    deliver([all_clear()], "test")
+    found = [(one["key"].partition("-")[0], one["open"]) for one in services.incidents]
+    assert found == [("ml/a", False), ("ml/a", True)]
+
+
+def test_opsgenie_pages_every_responder_and_a_refused_all_clear_is_still_owed(services, send_to):
+    send_to(f"{OPSGENIE}/@ann/@bob")
+    deliver([alert()], "test")
+    (incident,) = services.incidents
+    assert [one["username"] for one in incident["responders"]] == ["ann", "bob"]
+    services.refuses, outbox = lambda text: True, [all_clear()]
+    assert (deliver(outbox, "test")[0], len(outbox), incident["open"]) == (0, 1, True)
+    services.refuses = lambda text: False
+    assert (deliver(outbox, "test")[0], outbox, incident["open"]) == (1, [], False)
+
+
+def test_every_service_that_takes_an_incidents_key_can_be_given_one():
+    """Each is asked through the attribute that its own constructor fills."""
+    plugins = list(filter(pagers.key_attribute, NotificationManager().plugins()))
+    assert {one.__name__ for one in plugins} > {*pagers.KEY_ARGUMENTS, "NotifyILert"}
+    for plugin in plugins:
+        attribute = pagers.key_attribute(plugin)
+        assert f"self.{attribute} = " in inspect.getsource(plugin.__init__), plugin
 
 
 def test_an_unknown_address_is_named_by_its_place(services, send_to):

@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from advval_dagster.pipeline.alerts import pagers
 from advval_dagster.pipeline.alerts.messages import Message
 from advval_dagster.pipeline.alerts.runs import Level, digest
 
 URLS, WARNING_URLS = "ADVVAL_ALERT_URLS", "ADVVAL_WARNING_URLS"
+ALL_CLEAR = "success"  # Apprise's name for it; its other types are named as our levels are
 # Where Apprise's services keep the recipients of one URL.
 RECIPIENT_LISTS = ("targets", "channels", "users", "rooms", "topics", "phones", "devices")
 
@@ -33,19 +35,23 @@ class Channel:
     service: Any
 
     def send(self, message: Message, incident_prefix: str) -> bool:
-        import apprise
-        from apprise.plugins.pagerduty import NotifyPagerDuty
+        try:
+            if pagers.key_attribute(type(self.service)) is None:
+                return _notify(self.service, message, message.level or ALL_CLEAR)
+            levels = sorted(message.levels & self.levels)
+            sent = [self._page(message, level, incident_prefix) for level in levels]
+            return all(sent)
+        except Exception:  # its text could hold the address
+            return False
 
-        if not isinstance(self.service, NotifyPagerDuty):
-            return _notify(self.service, message, message.level or apprise.NotifyType.SUCCESS)
-        sent = []
-        for level in sorted(message.levels & self.levels):
-            service = copy.copy(self.service)
-            # A key for each level, or a failure would join an acknowledged warning and page nobody.
-            service.dedup = f"{service.dedup or incident_prefix}-{digest(message.gate)}-{level}"
-            service.action = "resolve" if level in message.resolves else "trigger"
-            sent.append(_notify(service, message, level))
-        return all(sent)
+    def _page(self, message: Message, level: Level, incident_prefix: str) -> bool:
+        # A key for each level, or a failure would join an acknowledged warning and page nobody.
+        incident = f"{digest(message.gate)}-{level}"
+        service = pagers.for_incident(self.service, incident_prefix, incident)
+        if level not in message.resolves:
+            return _notify(service, message, level)
+        note = "\n".join(message.fitted(service.body_maxlen))
+        return pagers.close(service, note, lambda closing: _notify(closing, message, ALL_CLEAR))
 
 
 def any_address_is_set() -> bool:
@@ -66,7 +72,7 @@ def open_channels() -> Iterator[list[Channel]]:
         channels = []
         for number, url in enumerate(dict.fromkeys([*urls["failure"], *urls["warning"]]), 1):
             levels = frozenset(level for level in urls if url in urls[level])
-            recipients = _recipients(Apprise.instantiate(url))
+            recipients = _recipients(pagers.with_responders_together(Apprise.instantiate(url)))
             for place, (recipient, service) in enumerate(recipients.items(), 1):
                 name = f"Address {number}" + (f", recipient {place}," if recipient else "")
                 channels.append(
@@ -101,13 +107,10 @@ def _notify(service: Any, message: Message, kind: str) -> bool:
             return len(text)
         return len(convert_between(NotifyFormat.TEXT, NotifyFormat.MARKDOWN, text))
 
-    try:
-        title, body = message.fitted(service.body_maxlen, length)
-        client = Apprise()
-        client.add(service)
-        return bool(client.notify(body, title, kind, NotifyFormat.TEXT))
-    except Exception:  # its text could hold the address
-        return False
+    title, body = message.fitted(service.body_maxlen, length)
+    client = Apprise()
+    client.add(service)
+    return bool(client.notify(body, title, kind, NotifyFormat.TEXT))
 
 
 @contextmanager

@@ -24,7 +24,7 @@ class Cursor(BaseModel):
 
     Attributes:
         read_to: The storage id of the last run ending that was read.
-        incident_prefix: Keeps this deployment's incidents apart from another's at PagerDuty.
+        incident_prefix: Keeps this deployment's incidents apart from another's on a pager.
     """
 
     format: Literal[2] = 2
