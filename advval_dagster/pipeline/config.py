@@ -44,6 +44,7 @@ def _config_type(plain: Any) -> Any:
     if get_origin(plain) is dict:
         key, entry = get_args(plain)
         return dg.Map(key, _config_type(entry))
-    if isinstance(plain, UnionType):
-        return dg.ScalarUnion(*map(_config_type, get_args(plain)))
+    if isinstance(plain, UnionType):  # a waiver: its last day, or its long form
+        until, kind = dg.Field(str), dg.Field(dg.Noneable(str), is_required=False)
+        return dg.ScalarUnion(str, dg.Shape({"until": until, "kind": kind}))
     return plain
