@@ -9,7 +9,7 @@ from dagster.components.resolved.core_models import SharedAssetKwargs
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from advval_dagster.pipeline.alerts.sensor import build_alert_sensor
-from advval_dagster.pipeline.database_loader import DatabaseLoader
+from advval_dagster.pipeline.database_loader import Database, DatabaseLoader
 from advval_dagster.pipeline.factories import build_adversarial_check, build_adversarial_validation
 from advval_dagster.settings import plain_fields
 
@@ -69,7 +69,7 @@ class AdversarialValidationComponent(dg.Component, dg.Resolvable, Options):
     test: str = Field(description="The test split's asset key.")
     # YAML reads a bare `on` as true.
     check_on: str | None = Field(None, description="Put the gate on this asset, and add none.")
-    database: DatabaseLoader | None = Field(None, description="For assets that store no value.")
+    database: Database | None = Field(None, description="For assets that store no value.")
     alerts: bool = Field(False, description="Add the alert sensor.")
 
     def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
@@ -88,11 +88,9 @@ class AdversarialValidationComponent(dg.Component, dg.Resolvable, Options):
             gate = build_adversarial_validation(**given)
         return dg.Definitions.merge(gate, sensors)
 
-    def _loading_from(self, database: DatabaseLoader, given: dict[str, Any]) -> dict[str, Any]:
+    def _loading_from(self, database: Database, given: dict[str, Any]) -> dict[str, Any]:
         looks_back, column = "lookback" in given, database.partition_column
-        if self.train == self.test and not (database.split_column or looks_back):
-            raise dg.DagsterInvalidDefinitionError(
-                "train and test are one asset. Tell them apart with the database's split_column."
-            )
-        is_timed = looks_back and column not in given.get("ignore", ())
-        return {"load": database, "time_column": column if is_timed else None} | given
+        keys = {side: dg.AssetKey.from_user_string(given[side]) for side in ("train", "test")}
+        is_timed = looks_back and isinstance(column, str) and column not in given.get("ignore", ())
+        loader = DatabaseLoader(database, keys, looks_back)
+        return {"load": loader, "time_column": column if is_timed else None} | given

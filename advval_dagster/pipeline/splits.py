@@ -9,7 +9,7 @@ import narwhals as nw
 import pandas as pd
 
 from advval_dagster.errors import InputError
-from advval_dagster.pipeline.loading import Load, LoadContext, loaded_parts
+from advval_dagster.pipeline.loading import Load, LoadContext, loaded_parts, refuse_same_table
 from advval_dagster.pipeline.unloadable import no_value, not_loaded
 from advval_dagster.settings import Settings
 from advval_dagster.tables.failures import replacing_errors
@@ -196,7 +196,10 @@ class Splits:
             # Files come as a dict by partition, but a database gives a whole range as one frame.
             return _table(split, [split.load(context, key) for key in keys])
 
-        return loaded("train", self.train), loaded("test", self.test)
+        train, test = loaded("train", self.train), loaded("test", self.test)
+        if self.loader:
+            refuse_same_table(train, test)
+        return train, test
 
     def _from_loader(
         self,
@@ -211,7 +214,13 @@ class Splits:
             partitions = context.asset_partitions_def_for_input(self._input_name(context, role))
         # A gate with no partitions judges the whole table.
         wanted = [] if partition is None else [partition] if keys is None else keys
-        own = LoadContext(context, role, wanted, partitions, bool(keys and wanted))
+        stands_for_gate = (
+            role == "test"
+            and bool(wanted)
+            and keys is None
+            and self._input_keys(context, "train", partition) is None
+        )
+        own = LoadContext(context, role, wanted, partitions, bool(keys and wanted), stands_for_gate)
         return _table(split, loaded_parts(self.loader, own, split.key, self.is_one_table))
 
     def _input_name(self, context: dg.OpExecutionContext, role: str) -> str:

@@ -134,7 +134,8 @@ def test_one_table_holds_both_splits(project, define, in_yaml):
 def test_weights_for_a_table_that_load_reads_in_order(project, define):
     def in_order(context, key):
         table = context.resources.shop.table(key.path[-1])
-        return table.filter(table.day == "2024-01-01").order_by("income").to_pandas()
+        day = "2024-01-01" if context.side == "train" else BAD_DAY
+        return table.filter(table.day == day).order_by("income").to_pandas()
 
     define(
         build_reweighting(
