@@ -21,8 +21,17 @@ def run() -> int:
 
 
 def _import_xgboost_alone() -> None:
-    """XGBoost imports scikit-learn if it can, which takes a second, for wrappers that go unused."""
+    """XGBoost imports scikit-learn if it can, for wrappers that a check never uses.
+
+    That would nearly double the command's start. scikit-learn is optional to XGBoost, and None in
+    `sys.modules` is Python's documented way to make an import fail. `pyproject.toml` allows only
+    the major release of XGBoost on which a test finds the same result without it.
+    """
+    if "sklearn" in sys.modules:  # a site hook or a profiler has it, and must keep its module
+        return
     sys.modules["sklearn"] = None  # type: ignore[assignment]
-    with suppress(Exception):  # `main` meets it again, and gives the right exit status
-        import_module("xgboost")
-    del sys.modules["sklearn"]
+    try:
+        with suppress(Exception):  # `main` meets it again, and gives the right exit status
+            import_module("xgboost")
+    finally:
+        del sys.modules["sklearn"]

@@ -141,11 +141,31 @@ def test_assess_gives_the_expected_score_or_status_2(capsys, tmp_path):
     assert "--target" in capsys.readouterr().err
 
 
-def test_a_check_imports_scikit_learn_only_for_its_classifiers(tmp_path, train, test):
-    train.to_parquet(tmp_path / "train.parquet")
-    in_cents(test).to_parquet(tmp_path / "test.parquet")
-    for flags in ([], ["--classifier", "random_forest"]):
-        arguments = "check", "train.parquet", "test.parquet", "--target", "churned", *flags
-        ran = run(BIN / "advval", *arguments, cwd=tmp_path, PYTHONPROFILEIMPORTTIME="1")
-        assert (ran.returncode, "income" in ran.stdout) == (1, True)
-        assert ("sklearn.base" in ran.stderr) == bool(flags)
+@pytest.mark.parametrize("classifier", ["xgboost", "random_forest"])
+def test_a_check_imports_scikit_learn_only_for_its_classifiers(files, classifier):
+    """XGBoost must give the same result without it."""
+    flags = "--target", "churned", "--classifier", classifier, "--json"
+    arguments = "check", "train.csv", "broken.csv", *flags
+    ran = run(BIN / "advval", *arguments, cwd=files, PYTHONPROFILEIMPORTTIME="1")
+    expected = validate("train.csv", "broken.csv", target="churned", classifier=classifier)
+    assert (ran.returncode, Result.from_dict(json.loads(ran.stdout))) == (1, expected)
+    assert ("sklearn.base" in ran.stderr) == (classifier == "random_forest")
+
+
+def test_the_command_leaves_scikit_learn_alone_if_it_is_loaded(files):
+    code = (
+        "import sys, sklearn; from advval_dagster.cli.startup import run; "
+        "print(run(), sys.modules.get('sklearn') is sklearn)"
+    )
+    ran = run(BIN / "python", "-c", code, "check", "train.csv", "clean.csv", cwd=files)
+    assert ran.stdout.endswith("0 True\n")
+
+
+def test_decisions_are_flags(capsys):
+    flags = "--accept age=2999-01-01,frozen plan=2999-01-02 --new-normal income=2020-01-01"
+    main(["check", "train.csv", "clean.csv", "--time-column", "joined", "--json", *flags.split()])
+    settings = json.loads(capsys.readouterr().out)["settings"]
+    assert (settings["accept"], settings["new_normal"]) == (
+        {"age": {"until": "2999-01-01", "kind": "frozen"}, "plan": "2999-01-02"},
+        {"income": "2020-01-01"},
+    )
