@@ -1,7 +1,12 @@
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
-from helpers import BIN, ROOT, run
+import duckdb
+import sqlalchemy as sa
+from helpers import BIN, ROOT, customers, in_cents, run
+from servers import database_url
 
 RUN_DAG = """
 import json, runpy, sys
@@ -54,6 +59,30 @@ with DAG("mapped", default_args={"seed": 7}) as dag:
     train, broken = f"{here}/train.csv", f"{here}/broken.csv"
     Gate.partial(task_id="by_file", train=train, target="churned").expand(test=[broken])
     Gate.partial(task_id="by_setting", train=train, test=broken).expand(ignore=[["income"]])
+    Gate(task_id="silent", train=train, test=broken, do_xcom_push=False)
+    Gate(
+        task_id="decided",
+        train=train,
+        test=f"{here}/clean.csv",
+        time_column="joined",
+        accept={"age": {"until": "2999-01-01", "kind": "frozen"}},
+        new_normal={"income": "2020-01-01"},
+    )
+"""
+CONNECTED_DAG = """
+import json, os
+
+from airflow.sdk import DAG
+
+from advval_dagster.airflow import AdversarialValidationOperator as Gate
+
+def notify(context):
+    with open(f"{os.path.dirname(__file__)}/{context['ti'].task_id}", "w") as file:
+        file.write(str(context["exception"]))
+
+with DAG("connected", default_args={"conn_id": "shop", "on_failure_callback": notify}) as dag:
+    for name, arguments in json.loads(os.environ["GATES"]).items():
+        Gate(task_id=name, **{"train": "past", "test": "now"} | arguments)
 """
 
 
@@ -106,6 +135,78 @@ def test_settings_can_be_partial_expanded_or_defaults(airflow_env, files):
     (tasks,) = dag_runs(airflow_env, files / "mapped.py", "dag", [{}])
     assert (tasks["by_file"][0], tasks["by_setting"][0]) == ("failed", "success")
     assert tasks["by_file"][2]["settings"].items() >= {"target": "churned", "seed": 7}.items()
+    assert tasks["silent"] == ["failed", 1, None]
+    decisions = {
+        "accept": {"age": {"until": "2999-01-01", "kind": "frozen"}},
+        "new_normal": {"income": "2020-01-01"},
+    }
+    assert tasks["decided"][2]["settings"].items() >= decisions.items()
+
+
+def blamed_through(connections, gates, airflow_env, folder):
+    """Each gate's first culprit, or None if it gave no result."""
+    (folder / "connected.py").write_text(CONNECTED_DAG)
+    env = {f"AIRFLOW_CONN_{name.upper()}": json.dumps(one) for name, one in connections.items()}
+    (tasks,) = dag_runs(
+        airflow_env, folder / "connected.py", "dag", [{}], GATES=json.dumps(gates), **env
+    )
+    return {name: found and found["culprits"][0]["column"] for name, (*_, found) in tasks.items()}
+
+
+def test_a_connections_id_makes_a_split_a_tables_name(airflow_env, files):
+    with duckdb.connect(files / "the shop.duckdb") as warehouse:
+        warehouse.read_csv(str(files / "train.csv")).create("past")
+        warehouse.read_csv(str(files / "broken.csv")).create("now")
+    with closing(sqlite3.connect(files / "shop.db")) as warehouse:
+        customers(500, 1).to_sql("past", warehouse, index=False)
+        in_cents(customers(500, 2)).to_sql("now", warehouse, index=False)
+    connections = {
+        # An extra that is not text makes Airflow write all of them as `__extra__`.
+        "shop": {
+            "conn_type": "duckdb",
+            "host": str(files / "the shop.duckdb"),
+            "extra": {"read_only": True},
+        },
+        "small": {"conn_type": "sqlite", "host": str(files / "shop.db")},
+        "chat": {"conn_type": "slack", "password": "s3cret"},
+    }
+    gates = {
+        "by_id": {"test": "main.now"},
+        "by_uri": {"train": "{{ conn.shop.get_uri() }}#past"},
+        "beside_a_file": {"train": str(files / "train.csv")},
+        "in_sqlite": {"conn_id": "{{ 'small' }}"},
+        "absent": {"conn_id": "gone"},
+        "no_database": {"conn_id": "chat"},
+        "file": {"conn_id": "chat", "train": "gone.csv.gz", "test": "gone.xlsx"},
+    }
+    blamed = blamed_through(connections, gates, airflow_env, files)
+    problems = {
+        "absent": "no connection 'gone'",
+        "no_database": "'chat' is of type 'slack'",
+        "file": "was not found",
+    }
+    assert blamed == dict.fromkeys(gates, "income") | dict.fromkeys(problems)
+    for name, problem in problems.items():
+        told = (files / name).read_text()
+        assert (problem in told, "s3cret" in told) == (True, False)
+
+
+def test_a_postgres_connection_with_extras_is_read(airflow_env, tmp_path):
+    server = sa.create_engine(database_url("postgres"), poolclass=sa.NullPool)
+    customers(500, 1).to_sql("past", server, index=False, if_exists="replace")
+    in_cents(customers(500, 2)).to_sql("now", server, index=False, if_exists="replace")
+    shop = {
+        "conn_type": "postgres",
+        "host": server.url.host,
+        "port": server.url.port,
+        "login": server.url.username,
+        "password": server.url.password or "s3/cr#et@",
+        "schema": server.url.database,
+        "extra": {"connect_timeout": 10, "sslmode": "prefer"},
+    }
+    gates = {"by_id": {"test": "public.now"}, "by_uri": {"test": "{{ conn.shop.get_uri() }}#now"}}
+    blamed = blamed_through({"shop": shop}, gates, airflow_env, tmp_path)
+    assert blamed == dict.fromkeys(gates, "income")
 
 
 def test_parsing_a_dag_imports_nothing_heavy(airflow_env):
