@@ -16,6 +16,7 @@ from advval_dagster.errors import InputError
 from advval_dagster.report import words
 from advval_dagster.settings import Settings, plain_fields
 from advval_dagster.tables.sources.database_url import is_database
+from advval_dagster.tables.warehouses.connections import sharing_connections
 
 IN_A_DATABASE = "a table in a database"
 
@@ -81,18 +82,14 @@ class ExpectTableToBeIndistinguishableFrom(_WithSettings):
     ) -> dict[str, Any]:
         from advval_dagster.api import validate
 
-        batch = execution_engine.get_domain_records({"batch_id": self.batch_id})
-        if isinstance(execution_engine, SqlAlchemyExecutionEngine):
-            from advval_dagster.tables.sources.sql import open_sql
-
-            batch = open_sql(batch, execution_engine.get_connection, "test")
         given = {
             name: value
             for name in Settings.model_fields
             if (value := getattr(self, name)) is not None
         }
         try:
-            result = validate(self.reference, batch, **given)
+            with sharing_connections():
+                result = validate(self.reference, self._batch(execution_engine), **given)
         except InputError as error:
             return {
                 "success": False,
@@ -103,6 +100,14 @@ class ExpectTableToBeIndistinguishableFrom(_WithSettings):
             "success": result.verdict != "fail",
             "result": {"observed_value": result.auc, "details": details},
         }
+
+    def _batch(self, execution_engine: Any) -> Any:
+        batch = execution_engine.get_domain_records({"batch_id": self.batch_id})
+        if not isinstance(execution_engine, SqlAlchemyExecutionEngine):
+            return batch
+        from advval_dagster.tables.sources.sql import open_sql
+
+        return open_sql(batch, execution_engine.get_connection, "test")
 
     @classmethod
     @renderer(renderer_type=LegacyRendererType.PRESCRIPTIVE)

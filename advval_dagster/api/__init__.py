@@ -11,6 +11,7 @@ from advval_dagster.result import Result
 from advval_dagster.result.assessment import Assessment
 from advval_dagster.settings import Options, Settings
 from advval_dagster.tables.sampling import sample_splits
+from advval_dagster.tables.warehouses.connections import sharing_connections
 
 
 def validate(
@@ -36,7 +37,8 @@ def validate(
         ('fail', ['income'])
     """
     chosen = (settings or Settings()).updated(**options)
-    return compare(read_splits(*sample_splits(train, test, chosen), chosen), chosen)
+    with sharing_connections():
+        return compare(read_splits(*sample_splits(train, test, chosen), chosen), chosen)
 
 
 def assess(
@@ -80,10 +82,11 @@ def assess(
     if chosen.target is None:
         raise InputError("A score needs a label to predict. Name its column with target=.")
     refuse_bad_choices(model, scoring)
-    # A model learns from every training row, however small test is.
-    tables = sample_splits(train, test, chosen, balanced=False)
-    splits = read_splits(*tables, chosen)
-    return assess_splits(splits, model_frames(*tables, chosen), model, scoring, chosen)
+    with sharing_connections():
+        # A model learns from every training row, however small test is.
+        tables = sample_splits(train, test, chosen, balanced=False)
+        splits = read_splits(*tables, chosen)
+        return assess_splits(splits, model_frames(*tables, chosen), model, scoring, chosen)
 
 
 def reweight(
@@ -109,6 +112,6 @@ def reweight(
         >>> model.fit(train[features], train["churned"], sample_weight=fit.weights)
     """
     chosen = (settings or Settings()).updated(**options)
-    return learn_weights(
-        read_splits(*sample_splits(train, test, chosen), chosen), chosen
-    ).weigh_all()
+    with sharing_connections():
+        splits = read_splits(*sample_splits(train, test, chosen), chosen)
+    return learn_weights(splits, chosen).weigh_all()

@@ -10,14 +10,16 @@ from advval_dagster.settings import Settings
 from advval_dagster.tables.normalizing import infer_normalizers
 from advval_dagster.tables.opening import open_table
 from advval_dagster.tables.sampled import SampledTable
+from advval_dagster.tables.warehouses.connections import sharing_connections
 
 EVERY_ROW = 2**40  # more than any table has
 
 
 def read_frame(source: object, side: str, rows: int = EVERY_ROW) -> pd.DataFrame:
     """At most `rows` rows, drawn uniformly. `attrs["is_sample"]` says if the table has more."""
-    table = open_table(source, side)
-    sample = table.sample(table.places, rows, seed=[0])
+    with sharing_connections():
+        table = open_table(source, side)
+        sample = table.sample(table.places, rows, seed=[0])
     (normalizers,) = infer_normalizers([table], [sample.columns], table.places)
     columns = sample.columns | {
         name: _typed(name, normalize(sample.columns[name]))

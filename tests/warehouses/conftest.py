@@ -1,23 +1,28 @@
 import os
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pymysql
 import pytest
 import sqlalchemy as sa
 from servers import database_url
+from sqlalchemy.dialects.mysql import DATETIME
 
 from advval_dagster.tables.warehouses.ibis_library import IbisLibrary
 from advval_dagster.tables.warehouses.spark_library import SparkLibrary
 
 
-class Postgres:
-    def __init__(self):
-        self.engine = sa.create_engine(database_url("postgres"), poolclass=sa.NullPool)
-        self.url = self.engine.url.set(drivername="postgresql").render_as_string(False)
+class Server:
+    def __init__(self, kind):
+        self.engine = sa.create_engine(database_url(kind), poolclass=sa.NullPool)
+        self.url = self.engine.url.set(drivername=self.engine.name, query={}).render_as_string(
+            False
+        )
 
     def run(self, statements):
         with self.engine.begin() as connection:
@@ -26,7 +31,14 @@ class Postgres:
 
 @pytest.fixture(scope="session")
 def postgres():
-    return Postgres()
+    return Server("postgres")
+
+
+@pytest.fixture
+def mysql(monkeypatch):
+    # Ibis' own driver, mysqlclient, has no wheel for Linux. PyMySQL has the same interface.
+    monkeypatch.setitem(sys.modules, "MySQLdb", pymysql)
+    return Server("mysql")
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +78,14 @@ def store(request, tmp_path):
             frame.to_sql(name, server.engine, index=False, if_exists="replace", dtype=types)
             # As on a replica, not even a temporary table can be made.
             return f"{server.url}?options=-c%20default_transaction_read_only%3Don#{name}"
+        if request.param == "mysql":
+            server = request.getfixturevalue("mysql")
+            times = dict.fromkeys(frame.select_dtypes(["datetime", "datetimetz"]), DATETIME(fsp=6))
+            floats = dict.fromkeys(frame.select_dtypes(float), sa.Double)
+            frame.to_sql(
+                name, server.engine, index=False, if_exists="replace", dtype=times | floats
+            )
+            return f"{server.url}?init_command=SET%20SESSION%20TRANSACTION%20READ%20ONLY#{name}"
         path = tmp_path / f"shop.{request.param}"
         if request.param == "duckdb":
             with duckdb.connect(path) as connection:
