@@ -1,8 +1,8 @@
 """A SQLAlchemy table or query, as Great Expectations has them. It is only ever test."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -11,15 +11,15 @@ import sqlalchemy as sa
 from advval_dagster.tables.dialects import PLAIN
 from advval_dagster.tables.failures import asking_database
 from advval_dagster.tables.table import Header, Selection, Table
+from advval_dagster.tables.warehouses.connections import Connect, shared_connection
 from advval_dagster.tables.warehouses.lots import LOTS, lot_of
 from advval_dagster.tables.warehouses.remote import RemoteTable
 from advval_dagster.tables.warehouses.storage import alias
 
-Connect = Callable[[], AbstractContextManager[Any]]
-
 
 def open_sql(source: Any, connect: Connect, side: str) -> Table:
     """`source` is a SQLAlchemy table or subquery."""
+    connect = partial(shared_connection, connect, connect)
     no_rows = sa.select(sa.text("*")).select_from(source).where(sa.false())
     with asking_database(side), connect() as connection, connection.execute(no_rows) as found:
         # The driver's own: SQLAlchemy puts Snowflake's and Oracle's in lower case.
@@ -51,7 +51,8 @@ class SqlTable(RemoteTable):
             sa.column(sa.sql.quoted_name(self.stored_names[place], True)).label(alias(place))
             for place in columns.values()
         ]
-        number = sa.func.row_number(type_=sa.BigInteger).over(order_by=sa.text("(SELECT NULL)"))
+        row = sa.func.row_number().over(order_by=sa.text("(SELECT NULL)"))
+        number = sa.cast(row, sa.BigInteger)  # Spark's has 32 bits, too few for the lots
         numbered = sa.select((number % LOTS).label("k"), *cells).select_from(self.source).subquery()
         lot = lot_of(numbered.c.k, seed)
         found = self._fetched(
