@@ -7,6 +7,8 @@ from advval_dagster.errors import InputError, ReadError
 
 # Every driver has classes of its own, with the names that PEP 249 gives them.
 CONNECTION_ERRORS = {"OperationalError", "InterfaceError"}
+# What drivers, Ibis and Arrow raise when a value does not fit the type that it is read as.
+VALUE_ERRORS = {"ArrowException", "OverflowError", "TypeError", "ValueError"}
 
 
 @contextmanager
@@ -30,17 +32,11 @@ def running_query(side: str) -> AbstractContextManager[None]:
 
 def asking_database(side: str) -> AbstractContextManager[None]:
     def explain(error: Exception) -> InputError:
-        name, kinds = type(error).__name__, {kind.__name__ for kind in type(error).__mro__}
+        name, kinds = type(error).__name__, _kinds(error)
         if "TableNotFound" in kinds:
             return ReadError(
                 f"{side}'s table was not found. Check that it is built, and write its name and "
                 "its schema's in the letter case that the database stores."
-            )
-        if kinds & {"ArrowInvalid", "ArrowTypeError"}:
-            return InputError(
-                f"{side} has a value that does not fit its column's type, such as text among "
-                "SQLite's numbers. Cast that column to text in a view, or leave it out with "
-                "ignore=."
             )
         if kinds & CONNECTION_ERRORS:
             return ReadError(
@@ -50,6 +46,17 @@ def asking_database(side: str) -> AbstractContextManager[None]:
         return _query_failed(side, error)
 
     return replacing_errors(explain)
+
+
+def is_about_a_value(error: Exception) -> bool:
+    """Whether the query ran, and its answer could not be read."""
+    # Without a state, psycopg's DataError is its own and not the server's.
+    is_drivers = "DataError" in _kinds(error) and getattr(error, "sqlstate", "") is None
+    return is_drivers or bool(_kinds(error) & VALUE_ERRORS)
+
+
+def _kinds(error: Exception) -> set[str]:
+    return {kind.__name__ for kind in type(error).__mro__}
 
 
 def _query_failed(side: str, error: Exception) -> ReadError:

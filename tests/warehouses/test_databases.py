@@ -76,7 +76,7 @@ def test_text_among_sqlites_numbers_is_explained(tmp_path, train):
         train.to_sql("rows", connection, index=False)
         connection.executescript("UPDATE rows SET income = 'unknown' WHERE age = 30")
     source = f"sqlite://{tmp_path}/shop.db#rows"
-    with pytest.raises(InputError, match=r"does not fit its column's type.*ignore="):
+    with pytest.raises(InputError, match=r"'income' in test has values of type float64.*ignore="):
         validate(train, source)
     assert validate(train, source, ignore=["income"]).verdict == "pass"
 
@@ -134,7 +134,9 @@ class Compiling:
     def __init__(self, backend, name):
         self.backend, self.name, self.queries = backend, name, []
         self.has_operation = backend.has_operation
-        backend.raw_sql("CREATE SCHEMA safe; CREATE MACRO safe.mod(a, b) AS a % b")  # BigQuery's
+        # BigQuery's. DuckDB's MD5 is hexadecimal already.
+        backend.raw_sql("CREATE SCHEMA safe; CREATE MACRO safe.mod(a, b) AS a % b")
+        backend.raw_sql("CREATE MACRO to_hex(text) AS text; CREATE MACRO hex(text) AS text")
 
     def to_pyarrow(self, query):
         self.queries.append(str(ibis.to_sql(query.unbind(), dialect=self.name)))
@@ -168,7 +170,7 @@ def test_every_query_compiles_for_the_cloud_warehouses(dialect, hashed, name):
     assert all(hashed in query and name in query for query in (sample, periods))
     assert "GROUP BY" in counts
     assert searches
-    assert all(" IN ('" in query and "MAX(" in query for query in searches)
+    assert all(" IN ('" in query and "MAX(" in query and "MD5(" in query for query in searches)
 
 
 @pytest.mark.parametrize("kind", ["date", "timestamp", "timestamptz"])

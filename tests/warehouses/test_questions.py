@@ -14,7 +14,7 @@ from advval_dagster.tables.periods import Periods
 from advval_dagster.tables.sampling import sample_splits
 from advval_dagster.tables.warehouses import warehouse
 
-KINDS = ["duckdb", "sqlite", "postgres", "spark"]
+KINDS = ["duckdb", "sqlite", "postgres", "mysql", "spark"]
 everywhere = pytest.mark.parametrize("store", KINDS, indirect=True)
 in_duckdb = pytest.mark.parametrize("store", ["duckdb"], indirect=True)
 START = pd.Timestamp("2024-03-01")  # the clocks change in that month
@@ -86,6 +86,7 @@ def test_values_of_every_type_are_found_in_all_of_train(store, sent, rng):
             "text": [f"{QUERY_LIKE[at % len(QUERY_LIKE)]}{at}" * (1 + at % 9) for at in row],
             "digits": (row + 10**9).astype(str),
             "date": (START + pd.to_timedelta(row, "D")).date,
+            "born": (START - pd.to_timedelta(20_000 + row, "D")).date,  # before 1970
             "local": when,
             "instant": when.dt.tz_localize("UTC"),
         }

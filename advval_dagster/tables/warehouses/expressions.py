@@ -1,6 +1,8 @@
 """The few operations in which Ibis and Spark differ. Operators are the same in both."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import pyarrow as pa
@@ -10,8 +12,29 @@ from advval_dagster.tables.warehouses.storage import Storage
 LOT, PERIOD, COUNT = "lot", "period", "copies"  # the columns that queries add
 
 
+@dataclass(frozen=True)
+class Digest:
+    """A hash of text that the database and the client both have, in lower-case hexadecimal.
+
+    Attributes:
+        is_utf8: The database cuts text between characters, and hashes it as UTF-8. Otherwise
+            the two agree only on ASCII.
+    """
+
+    in_database: Callable[[Any], Any]
+    in_client: Callable[[str], str]
+    is_utf8: bool = True
+
+
+def md5(text: str) -> str:
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
+
+
 class QueryLibrary(Protocol):
     """Frames and expressions are the library's own. A frame has `filter`, `select` and `limit`."""
+
+    @property
+    def digest(self) -> Digest | None: ...
 
     def fetch(self, frame: Any) -> pa.Table: ...
 
@@ -36,6 +59,11 @@ class QueryLibrary(Protocol):
     def floor_as_text(self, number: Any) -> Any: ...
 
     def beginning(self, text: Any, length: int) -> Any:
-        """The first characters; none of a missing value."""
+        """The first characters."""
+
+    def is_filled(self, text: Any) -> Any:
+        """Whether it is neither missing nor empty."""
+
+    def is_among(self, text: Any, listed: Sequence[str]) -> Any: ...
 
     def joined(self, texts: Sequence[Any], separator: str) -> Any: ...

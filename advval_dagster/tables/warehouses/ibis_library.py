@@ -1,10 +1,10 @@
 """Queries through Ibis, which is an extra."""
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import ibis
@@ -14,17 +14,35 @@ import pyarrow as pa
 from ibis.backends.sql import SQLBackend
 
 from advval_dagster.errors import InputError
-from advval_dagster.tables.failures import asking_database, replacing_errors
+from advval_dagster.tables.failures import (
+    asking_database,
+    is_about_a_value,
+    replacing_errors,
+    unreadable_column,
+)
 from advval_dagster.tables.table import Header, Table
-from advval_dagster.tables.warehouses.expressions import COUNT, LOT
-from advval_dagster.tables.warehouses.lots import LOTS, Modulo, lot_of
+from advval_dagster.tables.warehouses.connections import Connect
+from advval_dagster.tables.warehouses.expressions import COUNT, LOT, Digest
+from advval_dagster.tables.warehouses.fingerprints import ABSENT
+from advval_dagster.tables.warehouses.ibis_functions import (
+    DIGESTS,
+    MAX_LIST_ITEMS,
+    cast,
+    epoch_seconds,
+    modulo,
+)
+from advval_dagster.tables.warehouses.ibis_types import (
+    as_text,
+    fields_of,
+    portable,
+    storage_of,
+    with_exact_memtables,
+)
+from advval_dagster.tables.warehouses.lots import LOTS, lot_of
 from advval_dagster.tables.warehouses.storage import Storage, alias, stored_columns
 from advval_dagster.tables.warehouses.warehouse import WarehouseTable
 
 HASHED_COLUMNS = 16  # enough to spread the rows; the others only order those that tie
-WITH_INFINITE_TIMES = ("duckdb", "postgres")
-
-Connect = Callable[[], AbstractContextManager[Any]]
 
 
 def open_bound(table: ibis.Table, side: str) -> Table | None:
@@ -37,39 +55,64 @@ def open_bound(table: ibis.Table, side: str) -> Table | None:
         backend = table.get_backend()
     if not isinstance(backend, SQLBackend):
         return None
+    if backend.name == "duckdb":
+        table = with_exact_memtables(table)
     return open_ibis(table, backend, partial(nullcontext, backend), side)
 
 
 def open_ibis(table: ibis.Table, backend: Any, connect: Connect, side: str) -> Table:
     """`connect` gives a backend like `backend`, for the length of one query."""
-    modulo = _bigquery_modulo if backend.name == "bigquery" else operator.mod
-    columns = [table[name] for name in table.columns]
-    if backend.name in WITH_INFINITE_TIMES:
-        columns = list(map(_finite, columns))
-    frame = table.select(**{alias(place): _portable(one) for place, one in enumerate(columns)})
+    names = {alias(place): name for place, name in enumerate(table.columns)}
+    frame = table.select(
+        **{own: portable(backend.name, table[name]) for own, name in names.items()}
+    )
+    declared = {own: (name, table[name].type()) for own, name in names.items()}
     return WarehouseTable(
         side=side,
         header=Header.of(table.columns),
-        library=IbisLibrary(connect, backend.has_operation(ops.Hash), modulo, side),
+        library=IbisLibrary(connect, backend.name, backend.has_operation(ops.Hash), side, declared),
         frame=frame,
         stored=stored_columns(
-            zip(table.columns, frame.schema().types, strict=True), _storage, _fields
+            zip(table.columns, frame.schema().types, strict=True), storage_of, fields_of
         ),
     )
 
 
 @dataclass(frozen=True)
 class IbisLibrary:
-    """A `QueryLibrary`."""
+    """A `QueryLibrary`.
+
+    Attributes:
+        database: Ibis' name for the backend.
+        declared: The name and the type of each of the table's columns, by its alias.
+    """
 
     connect: Connect
+    database: str
     has_hash: bool
-    modulo: Modulo
     side: str
+    declared: Mapping[str, tuple[str, dt.DataType]]
+
+    @property
+    def digest(self) -> Digest | None:
+        return DIGESTS.get(self.database)
 
     def fetch(self, frame: ibis.Table) -> pa.Table:
         with asking_database(self.side), self.connect() as backend:
-            return backend.to_pyarrow(frame)
+            try:
+                return backend.to_pyarrow(frame)
+            except Exception as error:
+                if is_about_a_value(error):
+                    self._refuse_unreadable_columns(backend, frame)
+                raise
+
+    def _refuse_unreadable_columns(self, backend: Any, frame: ibis.Table) -> None:
+        suspects = [own for own in frame.columns if own in self.declared]
+        blamed = _unconverted(backend, frame, suspects)
+        # If every part of the query fails, the fault is the query's.
+        if blamed and not (len(blamed) > 1 and blamed == suspects):
+            errors = (unreadable_column(self.side, *self.declared[own]) for own in blamed)
+            raise InputError(*map(str, errors))
 
     def with_lots(self, frame: ibis.Table, sortable: Sequence[str], seed: Sequence[int]) -> Any:
         """Lots follow from a row's values, and from its number among the rows that hash alike.
@@ -79,14 +122,15 @@ class IbisLibrary:
         """
         names = frame.columns
         if self.has_hash and sortable:
-            texts = [_as_text(frame[name]).fill_null("") for name in sortable[:HASHED_COLUMNS]]
-            frame = frame.mutate(hashed=_cast(self.joined(texts, ",").hash(), dt.int64))
+            texts = [as_text(frame[name]).fill_null(ABSENT) for name in sortable[:HASHED_COLUMNS]]
+            frame = frame.mutate(hashed=cast(self.joined(texts, ",").hash(), dt.int64))
             copy = ibis.row_number().over(group_by=frame.hashed, order_by=list(sortable))
-            number = self.modulo(frame.hashed, LOTS).abs() + copy
+            number = self._modulo(frame.hashed, LOTS).abs() + copy
         else:
-            number = ibis.row_number().over(order_by=list(sortable))
-        frame = frame.select(*names, key=self.modulo(number, LOTS))
-        return frame.select(*names, **{LOT: lot_of(frame.key, seed, self.modulo)})
+            frame = frame.mutate(place=ibis.row_number().over(order_by=list(sortable)))
+            number = cast(frame.place, dt.int64)  # Spark's has 32 bits, too few for the lots
+        frame = frame.select(*names, key=self._modulo(number, LOTS))
+        return frame.select(*names, **{LOT: lot_of(frame.key, seed, self._modulo)})
 
     def with_column(self, frame: ibis.Table, name: str, value: Any) -> ibis.Table:
         return frame.mutate(**{name: value})
@@ -105,7 +149,7 @@ class IbisLibrary:
 
     def as_number(self, column: Any, storage: Storage) -> Any:
         if storage.is_temporal:
-            column = column.cast(dt.Timestamp("UTC")).epoch_seconds()
+            column = epoch_seconds(self.database, column)
         elif storage is Storage.FLAG:
             column = column.cast(dt.int32)
         elif storage is Storage.VECTOR:
@@ -113,67 +157,40 @@ class IbisLibrary:
         return column.cast(dt.float64)
 
     def floor_as_text(self, number: Any) -> Any:
-        return _as_text(number.floor())
+        return as_text(number.floor())
 
     def beginning(self, text: Any, length: int) -> Any:
-        return _as_text(text).substr(0, length).fill_null("")
+        return as_text(text).substr(0, length)
+
+    def is_filled(self, text: Any) -> Any:
+        return as_text(text).length() > 0
+
+    def is_among(self, text: Any, listed: Sequence[str]) -> Any:
+        size = MAX_LIST_ITEMS.get(self.database, len(listed))
+        lists = (listed[start : start + size] for start in range(0, len(listed), size))
+        return reduce(operator.or_, map(text.isin, lists))
 
     def joined(self, texts: Sequence[Any], separator: str) -> Any:
         rest = [part for text in texts[1:] for part in (separator, text)]
         return texts[0].concat(*rest) if rest else texts[0]
 
-
-@ibis.udf.scalar.builtin(name="mod", database="SAFE", signature=((dt.int64, dt.int64), dt.int64))
-def _bigquery_modulo(dividend: Any, divisor: Any) -> Any:
-    """Ibis 12 fails at BigQuery's % on sqlglot's compiled build, which dagster-dbt brings."""
+    def _modulo(self, dividend: Any, divisor: int) -> Any:
+        return modulo(self.database, dividend, divisor)
 
 
-def _finite(column: Any) -> Any:
-    """'infinity', which often marks a row that is still valid, as the last day that Python has."""
-    kind = column.type()
-    # Nanoseconds reach neither day.
-    if not (kind.is_date() or (kind.is_timestamp() and kind.scale != 9)):
-        return column
-    first, last = (ibis.literal(day).cast(kind) for day in ("0001-01-01", "9999-12-31"))
-    return ibis.cases((column < first, first), (column > last, last), else_=column)
-
-
-def _portable(column: Any) -> Any:
-    """In a type that Ibis can hand to Arrow from every driver."""
-    kind = column.type()
-    if kind.is_decimal() and kind.scale != 0:  # PostgreSQL's may have any number of places
-        return _cast(column, kind).cast(dt.float64)  # and its money is a decimal only to Ibis
-    if kind.is_array() and kind.value_type.is_decimal():
-        return column.cast(dt.Array(dt.float64))
-    # To Ibis, an enumeration is a string already.
-    is_text = kind.is_string() or kind.is_uuid() or kind.is_inet() or kind.is_macaddr()
-    return _as_text(column) if is_text or kind.is_unknown() or kind.is_geospatial() else column
-
-
-def _storage(kind: dt.DataType) -> Storage:
-    if kind.is_timestamp():
-        return Storage.LOCAL_TIME if kind.timezone is None else Storage.INSTANT
-    if kind.is_array() and kind.value_type.is_numeric():
-        return Storage.VECTOR
-    for storage, holds in (
-        (Storage.TEXT, kind.is_string),
-        (Storage.FLAG, kind.is_boolean),
-        (Storage.NUMBER, kind.is_numeric),
-        (Storage.DATE, kind.is_date),
-    ):
-        if holds():
-            return storage
-    return Storage.OTHER
-
-
-def _fields(kind: dt.DataType) -> Iterable[tuple[str, dt.DataType]]:
-    return kind.fields.items() if kind.is_struct() else ()
-
-
-def _as_text(column: Any) -> Any:
-    return _cast(column, dt.string)
-
-
-def _cast(column: Any, kind: dt.DataType) -> Any:
-    """`Value.cast` does nothing where Ibis believes that the column has that type."""
-    return ops.Cast(column, kind).to_expr()
+def _unconverted(backend: Any, frame: ibis.Table, suspects: Sequence[str]) -> list[str]:
+    """The columns whose values cannot be fetched, by bisection: drivers do not say which."""
+    if not suspects:
+        return []
+    try:
+        backend.to_pyarrow(frame.select(*suspects))
+    except Exception as error:
+        if not is_about_a_value(error):
+            raise
+    else:
+        return []
+    if len(suspects) == 1:
+        return list(suspects)
+    middle = len(suspects) // 2
+    halves = suspects[:middle], suspects[middle:]
+    return [own for half in halves for own in _unconverted(backend, frame, half)]

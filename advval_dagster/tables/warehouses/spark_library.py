@@ -13,7 +13,7 @@ from pyspark.sql import Column, DataFrame, functions, types
 from advval_dagster.errors import InputError
 from advval_dagster.tables.failures import running_query
 from advval_dagster.tables.table import Header, Table
-from advval_dagster.tables.warehouses.expressions import COUNT, LOT
+from advval_dagster.tables.warehouses.expressions import COUNT, LOT, Digest, md5
 from advval_dagster.tables.warehouses.lots import LOTS
 from advval_dagster.tables.warehouses.storage import Storage, alias, stored_columns
 from advval_dagster.tables.warehouses.time_bounds import DAY
@@ -48,6 +48,7 @@ class SparkLibrary:
     """A `QueryLibrary`."""
 
     side: str
+    digest = Digest(functions.md5, md5)
 
     def fetch(self, frame: Any) -> pa.Table:
         with running_query(self.side):
@@ -88,7 +89,13 @@ class SparkLibrary:
         return functions.floor(number).cast("string")
 
     def beginning(self, text: Column, length: int) -> Column:
-        return functions.coalesce(functions.substring(text, 1, length), functions.lit(""))
+        return functions.substring(text, 1, length)
+
+    def is_filled(self, text: Column) -> Column:
+        return functions.length(text) > 0
+
+    def is_among(self, text: Column, listed: Sequence[str]) -> Column:
+        return text.isin(list(listed))
 
     def joined(self, texts: Sequence[Column], separator: str) -> Column:
         return functions.concat_ws(separator, *texts)

@@ -14,7 +14,7 @@ from advval_dagster.tables.periods import Periods, PeriodSample
 from advval_dagster.tables.sought import COPIES_NEEDED, SoughtColumns
 from advval_dagster.tables.table import Answer, Batch, Selection
 from advval_dagster.tables.warehouses.expressions import COUNT, LOT, PERIOD, QueryLibrary
-from advval_dagster.tables.warehouses.fingerprints import SEPARATOR, fingerprint_lists, key_parts
+from advval_dagster.tables.warehouses.fingerprints import candidates
 from advval_dagster.tables.warehouses.lots import LOTS, lots_below
 from advval_dagster.tables.warehouses.remote import RemoteTable
 from advval_dagster.tables.warehouses.storage import Storage, Stored, alias
@@ -83,7 +83,7 @@ class WarehouseTable(RemoteTable):
         """What `work` makes of the rows that may equal a sought one, with few of their copies."""
         names = list(map(alias, columns.values()))
         can_group = len(self._sortable(columns)) == len(names)
-        for frame in self._candidates(sought):
+        for frame in candidates(self.library, self.frame, self.stored, sought):
             query = self.library.counted(frame, names) if can_group else frame.select(*names)
             cells = self.library.fetch(query.limit(MAX_CANDIDATES + 1))
             if len(cells) > MAX_CANDIDATES:
@@ -97,20 +97,6 @@ class WarehouseTable(RemoteTable):
                 cells = cells.take(np.repeat(np.arange(len(cells)), copies))
             if len(cells):
                 yield work(self._batch(cells, columns))
-
-    def _candidates(self, sought: SoughtColumns) -> Iterator[Any]:
-        """Queries that share no row."""
-        parts = key_parts(sought, {name: one.storage for name, one in self.stored.items()})
-        if not parts:
-            yield self.frame
-            return
-        texts = [
-            part.of_column(self.library, self.stored[name].of(self.frame))
-            for name, part in parts.items()
-        ]
-        fingerprint = self.library.joined(texts, SEPARATOR)
-        for listed in fingerprint_lists(parts):
-            yield self.frame.filter(fingerprint.isin(listed))
 
     def _stepwise(self, column: Any, edges: Sequence[Any], values: Sequence[int]) -> Any:
         """The value for the interval that holds the column, by bisection: there may be hundreds."""
