@@ -1,4 +1,5 @@
 import gc
+import logging
 import os
 
 import numpy as np
@@ -20,6 +21,21 @@ gc.set_threshold(100_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol():
+    """Airflow points the root logger at a test's captured output, which is closed by the end.
+
+    Whatever logged at exit, as Spark's Py4J does, would then print a traceback for each line.
+    """
+    root = logging.getLogger()
+    level, handlers = root.level, list(root.handlers)
+    try:
+        return (yield)
+    finally:
+        root.setLevel(level)
+        root.handlers = handlers
 
 
 @pytest.fixture
