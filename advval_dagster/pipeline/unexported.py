@@ -1,24 +1,21 @@
-"""Two classes that Dagster asks for and does not export, taken from the signatures that ask."""
+"""Two classes that Dagster asks for and does not export.
 
-from collections.abc import Callable
-from inspect import signature
-from typing import Any, get_args
+No public call does their work. They are imported only here, and `pyproject.toml` allows only the
+minor release of Dagster that the tests run on.
+"""
 
 import dagster as dg
+from dagster._core.definitions.asset_checks.asset_check_evaluation import (
+    AssetCheckEvaluationTargetMaterializationData as Target,
+)
+from dagster._core.event_api import PartitionKeyFilter
 
 
-def partition_filter(instance: dg.DagsterInstance, partition: str | None) -> Any:
+def partition_filter(instance: dg.DagsterInstance, partition: str | None) -> PartitionKeyFilter:
     """Selects one partition's check records, or with None the unpartitioned ones."""
-    lookup = instance.event_log_storage.get_latest_asset_check_execution_by_key
-    return _class_of(lookup, "partition_filter")(key=partition)
+    return PartitionKeyFilter(key=partition)
 
 
-def checked_materialization(record: dg.EventLogRecord) -> Any:
+def checked_materialization(record: dg.EventLogRecord) -> Target:
     """Tells Dagster which materialization an evaluation is about."""
-    target = _class_of(dg.AssetCheckEvaluation, "target_materialization_data")
-    return target(storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp)
-
-
-def _class_of(function: Callable[..., Any], optional_parameter: str) -> Any:
-    annotation = signature(function, eval_str=True).parameters[optional_parameter].annotation
-    return get_args(annotation)[0]
+    return Target(storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp)
