@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from advval_dagster.pipeline.sizes import storable_names
 from advval_dagster.result import Result
+from advval_dagster.settings import Settings
 
 # On a check's spec, it marks the check as ours; on an evaluation, it holds a `Record`.
 MARK = "advval"
@@ -50,7 +51,7 @@ class Diagnosis(BaseModel):
         broken_load: Whether the load had a fault, which is a defect that has no column.
         decisions: Those in force.
         not_compared: The columns that were left out, other than by a waiver.
-        settings: A digest of each other setting that has a value.
+        settings: A digest of each other setting that is not at its default.
         has_history: Whether test was judged against past periods, in which drift can become usual.
     """
 
@@ -74,6 +75,7 @@ class Diagnosis(BaseModel):
         ignored = list(dict.fromkeys([*reversed(result.settings["ignore"]), *left_out]))
         decisions = sorted(result.decisions, key=lambda one: one.day, reverse=True)[:MAX_DECISIONS]
         decided = storable_names([one.column for one in decisions])
+        defaults = Settings().model_dump(mode="json")
         return cls(
             defects={
                 name: one.kind
@@ -92,7 +94,7 @@ class Diagnosis(BaseModel):
             settings={
                 name: hashlib.sha256(repr(value).encode()).hexdigest()[:8]
                 for name, value in result.settings.items()
-                if value not in (None, []) and name not in NOT_DIGESTED
+                if value != defaults.get(name) and name not in NOT_DIGESTED
             },
             has_history=bool(result.periods and result.periods.train_periods),
         )

@@ -15,6 +15,15 @@ def test_a_record_tells_a_defect_from_drift(train, test):
     assert Record.of(dg.AssetCheckResult(passed=False, metadata={MARK: stored})).diagnosis == broken
 
 
+def test_a_record_knows_the_settings_that_could_explain_a_pass(train, test):
+    strict, loose = (
+        Diagnosis.of(validate(train, test, max_auc=limit, ignore=["age"], threads=1))
+        for limit in (0.7, 0.9)
+    )
+    assert (list(strict.settings), strict.settings == loose.settings) == (["max_auc"], False)
+    assert "age" in strict.not_compared
+
+
 def test_a_load_fault_is_a_defect_without_a_column(train, test):
     check = CheckResult(name=LOAD_CHECK, verdict="fail", decides=True, description="Doubled.")
     found = Diagnosis.of(validate(train, test).model_copy(update={"checks": (check,)}))
