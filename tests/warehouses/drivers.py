@@ -90,7 +90,7 @@ class Cursor:
 def snowflake_in_duckdb(**frames):
     """Answers Snowflake's SQL about these tables."""
     database = duckdb.connect()
-    database.execute("SET timezone = 'UTC'; CREATE MACRO signed_hash(x) AS (hash(x) >> 1)::BIGINT")
+    database.execute("SET timezone = 'UTC'")
     for name, frame in frames.items():
         database.from_df(frame).create(name)
 
@@ -98,7 +98,7 @@ def snowflake_in_duckdb(**frames):
         if statement.startswith("ALTER SESSION"):
             return None
         query = sqlglot.transpile(statement, "snowflake", "duckdb")[0]
-        found = database.sql(query.replace("HASH(", "signed_hash("))
+        found = database.sql(query)
         if not statement.startswith("DESC"):
             return found.to_arrow_table()
         columns = found.df()[["column_name", "column_type"]].replace(SNOWFLAKE_TYPES)

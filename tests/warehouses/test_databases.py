@@ -137,6 +137,9 @@ class Compiling:
         # BigQuery's. DuckDB's MD5 is hexadecimal already.
         backend.raw_sql("CREATE SCHEMA safe; CREATE MACRO safe.mod(a, b) AS a % b")
         backend.raw_sql("CREATE MACRO to_hex(text) AS text; CREATE MACRO hex(text) AS text")
+        backend.raw_sql(
+            "CREATE MACRO xxhash64(a, b, c, d, e := 0) AS hash(a, b, c, d, e)"
+        )  # Spark's
 
     def to_pyarrow(self, query):
         self.queries.append(str(ibis.to_sql(query.unbind(), dialect=self.name)))
@@ -148,7 +151,7 @@ class Compiling:
     [
         ("snowflake", "HASH(", '"Income"'),
         ("bigquery", "FARM_FINGERPRINT(", "`Income`"),
-        ("databricks", "HASH(", "`Income`"),
+        ("databricks", "XXHASH64(", "`Income`"),
     ],
 )
 def test_every_query_compiles_for_the_cloud_warehouses(dialect, hashed, name):
@@ -166,6 +169,7 @@ def test_every_query_compiles_for_the_cloud_warehouses(dialect, hashed, name):
         sqlglot.parse_one(query, dialect).sql(dialect) for query in warehouse.queries
     )
     assert "COUNT(*)" in count
+    assert "OVER" not in count + counts
     assert sample.endswith("LIMIT 500")
     assert all(hashed in query and name in query for query in (sample, periods))
     assert "GROUP BY" in counts

@@ -32,7 +32,7 @@ def test_a_sorted_table_with_copies_is_sampled_evenly_and_repeatably(store, sent
     source = store(rows)
     first, again, other = (sampled(source, rows, max_rows=1000, seed=seed) for seed in (0, 0, 1))
     drawn = first.columns[names[0]]
-    assert (first.rows, first.names, sent[:2]) == (20_000, names, [1, 1000])
+    assert (first.rows, first.names, sent[0] <= 3, sent[1]) == (20_000, names, True, 1000)
     # The last quarter is one row, 5000 times.
     assert np.bincount(drawn // 5000) == pytest.approx([250] * 4, abs=45)
     assert drawn.tolist() == again.columns[names[0]].tolist()

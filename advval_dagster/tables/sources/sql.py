@@ -13,7 +13,7 @@ from advval_dagster.tables.failures import asking_database
 from advval_dagster.tables.table import Header, Selection, Table
 from advval_dagster.tables.warehouses.connections import Connect, shared_connection
 from advval_dagster.tables.warehouses.lots import LOTS, lot_of
-from advval_dagster.tables.warehouses.remote import RemoteTable
+from advval_dagster.tables.warehouses.remote import Draw, RemoteTable
 from advval_dagster.tables.warehouses.storage import alias
 
 
@@ -40,10 +40,11 @@ class SqlTable(RemoteTable):
     connect: Connect
     stored_names: Sequence[str]
 
-    def count(self) -> int:
-        return int(self._fetched(sa.select(sa.func.count()).select_from(self.source))[0][0])
+    def count(self, columns: Selection) -> tuple[int, Draw]:
+        [(rows,)] = self._fetched(sa.select(sa.func.count()).select_from(self.source))
+        return int(rows), partial(self._draw, columns)
 
-    def draw(
+    def _draw(
         self, columns: Selection, bound: int, size: int, seed: Sequence[int]
     ) -> tuple[int, dict[str, pd.Series]]:
         """Lots follow from the order of storage, since SQLAlchemy knows no hash and no types."""

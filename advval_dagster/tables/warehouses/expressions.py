@@ -7,9 +7,11 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
+from advval_dagster.tables.warehouses.lots import Census
 from advval_dagster.tables.warehouses.storage import Storage
 
 LOT, PERIOD, COUNT = "lot", "period", "copies"  # the columns that queries add
+ABSENT = "~"  # spells a missing value, since to Oracle the empty text is one
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,20 @@ def md5(text: str) -> str:
     return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
 
 
+@dataclass(frozen=True)
+class Pool:
+    """The rows that a sample is drawn from.
+
+    Attributes:
+        sortable: The frame's columns that every database can hash and sort.
+        by: `PERIOD`, if the frame has that column.
+    """
+
+    frame: Any
+    sortable: Sequence[str]
+    by: Sequence[str] = ()
+
+
 class QueryLibrary(Protocol):
     """Frames and expressions are the library's own. A frame has `filter`, `select` and `limit`."""
 
@@ -38,8 +54,15 @@ class QueryLibrary(Protocol):
 
     def fetch(self, frame: Any) -> pa.Table: ...
 
-    def with_lots(self, frame: Any, sortable: Sequence[str], seed: Sequence[int]) -> Any:
-        """With the column `LOT`. Equal rows get lots of their own."""
+    def census(self, pool: Pool) -> Census: ...
+
+    def with_lots(
+        self, pool: Pool, census: Census, seed: Sequence[int], bound: Callable[[Any], Any]
+    ) -> Any:
+        """The pool's frame with the column `LOT`. Equal rows get lots of their own.
+
+        It may lack rows whose lots are not under the expression that `bound` gives for a frame.
+        """
 
     def with_column(self, frame: Any, name: str, value: Any) -> Any: ...
 

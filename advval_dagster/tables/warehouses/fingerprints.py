@@ -14,11 +14,10 @@ from typing import Any
 import numpy as np
 
 from advval_dagster.tables.sought import Sought, SoughtColumns
-from advval_dagster.tables.warehouses.expressions import Digest, QueryLibrary
+from advval_dagster.tables.warehouses.expressions import ABSENT, Digest, QueryLibrary
 from advval_dagster.tables.warehouses.storage import Storage, Stored
 
 SEPARATOR = "|"
-ABSENT = "~"  # not the empty text, which to Oracle is NULL
 TEXT_LENGTH = 48  # of a text's beginning: a UUID with a prefix fits
 # Two rows agree in parts of this entropy once in a trillion pairs. Each part costs a cast a row.
 ENOUGH_ENTROPY, MAX_PARTS = 28, 40

@@ -1,18 +1,28 @@
 """What databases spell differently, and Ibis cannot spell for all of them."""
 
 import hashlib
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
+from functools import reduce
+from inspect import Parameter, Signature
 from typing import Any
 
 import ibis
 import ibis.expr.datatypes as dt
 import ibis.expr.operations as ops
 
-from advval_dagster.tables.warehouses.expressions import Digest, md5
+from advval_dagster.tables.warehouses.expressions import ABSENT, Digest, md5
 
 LIKE_MYSQL = ("mysql", "singlestoredb")
 WITHOUT_EPOCH = (*LIKE_MYSQL, "oracle")  # MySQL's UNIX_TIMESTAMP gives 0 before 1970
 DAYS_BEFORE_1970 = 719_469  # from the last day of February in the year 0
+# These hash several columns as they are stored, which costs far less than spelling them out.
+ROW_HASHES = {
+    "databricks": "xxhash64",
+    "duckdb": "hash",
+    "pyspark": "xxhash64",
+    "snowflake": "hash",
+}
 MAX_LIST_ITEMS = {"oracle": 1000}  # the others take all that one query holds
 
 
@@ -20,9 +30,12 @@ def call(name: str, *arguments: Any, returns: Any = dt.string, schema: str | Non
     """A function that is built into the database."""
     values = [one if isinstance(one, ibis.Expr) else ibis.literal(one) for one in arguments]
     signature = tuple(value.type() for value in values), returns
-    # Ibis takes the parameters' names from a function that it never runs.
-    declared: Any = (lambda first: None) if len(values) == 1 else (lambda first, second: None)
-    declared.__name__ = name
+
+    def declared() -> None:
+        """Ibis takes the name and the parameters from a function that it never runs."""
+
+    parameters = [Parameter(f"x{at}", Parameter.POSITIONAL_OR_KEYWORD) for at in range(len(values))]
+    declared.__name__, vars(declared)["__signature__"] = name, Signature(parameters)
     return ibis.udf.scalar.builtin(declared, database=schema, signature=signature)(*values)
 
 
@@ -31,7 +44,42 @@ def cast(column: Any, kind: dt.DataType) -> Any:
     return ops.Cast(column, kind).to_expr()
 
 
-def modulo(database: str, dividend: Any, divisor: int) -> Any:
+def as_text(column: Any) -> Any:
+    return cast(column, dt.string)
+
+
+def joined(texts: Sequence[Any], separator: str) -> Any:
+    rest = [part for text in texts[1:] for part in (separator, text)]
+    return texts[0].concat(*rest) if rest else texts[0]
+
+
+def beginning(database: str, text: Any, length: int) -> Any:
+    if database == "clickhouse":  # its substring counts bytes
+        return call("leftUTF8", text, length)
+    return text.substr(0, length)
+
+
+def is_among(database: str, value: Any, listed: Sequence[object]) -> Any:
+    size = MAX_LIST_ITEMS.get(database, len(listed))
+    lists = (listed[start : start + size] for start in range(0, len(listed), size))
+    return reduce(operator.or_, map(value.isin, lists))
+
+
+def can_hash(backend: Any) -> bool:
+    return backend.name in LIKE_MYSQL or bool(backend.has_operation(ops.Hash))
+
+
+def row_hash(database: str, columns: Sequence[Any]) -> Any:
+    """A whole number of 32 bits or more, of either sign."""
+    if database in ROW_HASHES:
+        return call(ROW_HASHES[database], *columns, returns=dt.int64)
+    if database == "postgres":
+        return call("hash_record_extended", call("row", *columns), 0, returns=dt.int64)
+    text = joined([as_text(column).fill_null(ABSENT) for column in columns], ",")
+    return call("crc32", text, returns=dt.int64) if database in LIKE_MYSQL else text.hash()
+
+
+def modulo(database: str, dividend: Any, divisor: Any) -> Any:
     if database == "bigquery":  # Ibis 12 fails at its % on sqlglot's compiled build
         return call("mod", dividend, divisor, returns=dt.int64, schema="SAFE")
     return dividend % divisor
@@ -88,7 +136,7 @@ DIGESTS = {
     **dict.fromkeys(LIKE_MYSQL, Digest(_SHA256, _sha256)),  # MySQL 9.6 has no MD5
     "athena": _TRINO,
     "bigquery": Digest(_calls("md5", "to_hex"), md5),
-    "clickhouse": Digest(_calls("MD5", "hex", "lower"), md5, is_utf8=False),
+    "clickhouse": Digest(_calls("MD5", "hex", "lower"), md5),
     "exasol": Digest(_calls("hash_md5"), md5),
     "impala": Digest(_SHA256, _sha256, is_utf8=False),
     "mssql": Digest(lambda text: text.hexdigest("md5"), md5, is_utf8=False),

@@ -1,15 +1,13 @@
 """Queries through Ibis, which is an extra."""
 
-import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import ibis
 import ibis.expr.datatypes as dt
-import ibis.expr.operations as ops
 import pyarrow as pa
 from ibis.backends.sql import SQLBackend
 
@@ -21,28 +19,19 @@ from advval_dagster.tables.failures import (
     unreadable_column,
 )
 from advval_dagster.tables.table import Header, Table
+from advval_dagster.tables.warehouses import ibis_functions as functions
 from advval_dagster.tables.warehouses.connections import Connect
-from advval_dagster.tables.warehouses.expressions import COUNT, LOT, Digest
-from advval_dagster.tables.warehouses.fingerprints import ABSENT
-from advval_dagster.tables.warehouses.ibis_functions import (
-    DIGESTS,
-    MAX_LIST_ITEMS,
-    cast,
-    epoch_seconds,
-    modulo,
-)
+from advval_dagster.tables.warehouses.expressions import COUNT, Digest, Pool
+from advval_dagster.tables.warehouses.ibis_lots import HashedLots, with_lots_by_place
 from advval_dagster.tables.warehouses.ibis_types import (
-    as_text,
     fields_of,
     portable,
     storage_of,
     with_exact_memtables,
 )
-from advval_dagster.tables.warehouses.lots import LOTS, lot_of
+from advval_dagster.tables.warehouses.lots import Census
 from advval_dagster.tables.warehouses.storage import Storage, alias, stored_columns
 from advval_dagster.tables.warehouses.warehouse import WarehouseTable
-
-HASHED_COLUMNS = 16  # enough to spread the rows; the others only order those that tie
 
 
 def open_bound(table: ibis.Table, side: str) -> Table | None:
@@ -70,7 +59,7 @@ def open_ibis(table: ibis.Table, backend: Any, connect: Connect, side: str) -> T
     return WarehouseTable(
         side=side,
         header=Header.of(table.columns),
-        library=IbisLibrary(connect, backend.name, backend.has_operation(ops.Hash), side, declared),
+        library=IbisLibrary(connect, backend.name, functions.can_hash(backend), side, declared),
         frame=frame,
         stored=stored_columns(
             zip(table.columns, frame.schema().types, strict=True), storage_of, fields_of
@@ -95,7 +84,7 @@ class IbisLibrary:
 
     @property
     def digest(self) -> Digest | None:
-        return DIGESTS.get(self.database)
+        return functions.DIGESTS.get(self.database)
 
     def fetch(self, frame: ibis.Table) -> pa.Table:
         with asking_database(self.side), self.connect() as backend:
@@ -114,23 +103,17 @@ class IbisLibrary:
             errors = (unreadable_column(self.side, *self.declared[own]) for own in blamed)
             raise InputError(*map(str, errors))
 
-    def with_lots(self, frame: ibis.Table, sortable: Sequence[str], seed: Sequence[int]) -> Any:
-        """Lots follow from a row's values, and from its number among the rows that hash alike.
+    def census(self, pool: Pool) -> Census:
+        if self.has_hash and pool.sortable:
+            return HashedLots(self.database, pool).census(self.fetch)
+        return Census(self.fetch(self.counted(pool.frame, pool.by)))
 
-        So the order of storage changes nothing. TABLESAMPLE would take no view, and in several
-        databases no seed.
-        """
-        names = frame.columns
-        if self.has_hash and sortable:
-            texts = [as_text(frame[name]).fill_null(ABSENT) for name in sortable[:HASHED_COLUMNS]]
-            frame = frame.mutate(hashed=cast(self.joined(texts, ",").hash(), dt.int64))
-            copy = ibis.row_number().over(group_by=frame.hashed, order_by=list(sortable))
-            number = self._modulo(frame.hashed, LOTS).abs() + copy
-        else:
-            frame = frame.mutate(place=ibis.row_number().over(order_by=list(sortable)))
-            number = cast(frame.place, dt.int64)  # Spark's has 32 bits, too few for the lots
-        frame = frame.select(*names, key=self._modulo(number, LOTS))
-        return frame.select(*names, **{LOT: lot_of(frame.key, seed, self._modulo)})
+    def with_lots(
+        self, pool: Pool, census: Census, seed: Sequence[int], bound: Callable[[Any], Any]
+    ) -> ibis.Table:
+        if self.has_hash and pool.sortable:
+            return HashedLots(self.database, pool).candidates(census, seed, bound)
+        return with_lots_by_place(self.database, pool, seed)
 
     def with_column(self, frame: ibis.Table, name: str, value: Any) -> ibis.Table:
         return frame.mutate(**{name: value})
@@ -149,7 +132,7 @@ class IbisLibrary:
 
     def as_number(self, column: Any, storage: Storage) -> Any:
         if storage.is_temporal:
-            column = epoch_seconds(self.database, column)
+            column = functions.epoch_seconds(self.database, column)
         elif storage is Storage.FLAG:
             column = column.cast(dt.int32)
         elif storage is Storage.VECTOR:
@@ -157,25 +140,19 @@ class IbisLibrary:
         return column.cast(dt.float64)
 
     def floor_as_text(self, number: Any) -> Any:
-        return as_text(number.floor())
+        return functions.as_text(number.floor())
 
     def beginning(self, text: Any, length: int) -> Any:
-        return as_text(text).substr(0, length)
+        return functions.beginning(self.database, functions.as_text(text), length)
 
     def is_filled(self, text: Any) -> Any:
-        return as_text(text).length() > 0
+        return functions.as_text(text).length() > 0
 
     def is_among(self, text: Any, listed: Sequence[str]) -> Any:
-        size = MAX_LIST_ITEMS.get(self.database, len(listed))
-        lists = (listed[start : start + size] for start in range(0, len(listed), size))
-        return reduce(operator.or_, map(text.isin, lists))
+        return functions.is_among(self.database, text, listed)
 
     def joined(self, texts: Sequence[Any], separator: str) -> Any:
-        rest = [part for text in texts[1:] for part in (separator, text)]
-        return texts[0].concat(*rest) if rest else texts[0]
-
-    def _modulo(self, dividend: Any, divisor: int) -> Any:
-        return modulo(self.database, dividend, divisor)
+        return functions.joined(texts, separator)
 
 
 def _unconverted(backend: Any, frame: ibis.Table, suspects: Sequence[str]) -> list[str]:

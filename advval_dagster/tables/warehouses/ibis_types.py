@@ -8,7 +8,7 @@ import ibis.expr.datatypes as dt
 import ibis.expr.operations as ops
 import pandas as pd
 
-from advval_dagster.tables.warehouses.ibis_functions import LIKE_MYSQL, call, cast
+from advval_dagster.tables.warehouses.ibis_functions import LIKE_MYSQL, as_text, call, cast
 from advval_dagster.tables.warehouses.storage import Storage
 
 WITH_INFINITE_TIMES = ("duckdb", "postgres")
@@ -110,7 +110,3 @@ def storage_of(kind: dt.DataType) -> Storage:
 
 def fields_of(kind: dt.DataType) -> Iterable[tuple[str, dt.DataType]]:
     return kind.fields.items() if kind.is_struct() else ()
-
-
-def as_text(column: Any) -> Any:
-    return cast(column, dt.string)

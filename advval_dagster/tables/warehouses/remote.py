@@ -16,24 +16,23 @@ from advval_dagster.tables.warehouses.lots import lots_below
 # sample travels.
 OVERDRAW, SPARE_ROWS = 2, 100
 
+# Given a bound, a size and a seed, it gives that many rows with the lowest lots under the bound:
+# how many there are, and their columns.
+Draw = Callable[[int, int, Sequence[int]], tuple[int, dict[str, pd.Series]]]
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class RemoteTable(Table):
     """Its rows have no order, so a sampled row's position is only its place in the sample."""
 
     @abstractmethod
-    def count(self) -> int: ...
-
-    @abstractmethod
-    def draw(
-        self, columns: Selection, bound: int, size: int, seed: Sequence[int]
-    ) -> tuple[int, dict[str, pd.Series]]:
-        """The `size` rows with the lowest lots under `bound`, after how many there are."""
+    def count(self, columns: Selection) -> tuple[int, Draw]:
+        """Its rows, and the means to draw from them."""
 
     def sample(self, columns: Selection, size: int, seed: Sequence[int]) -> RowSample:
-        rows = self.count()
+        rows, draw = self.count(columns)
         bound = lots_below((OVERDRAW * size + SPARE_ROWS) / max(rows, 1))
-        drawn, sampled = self.draw(columns, bound, size, seed)
+        drawn, sampled = draw(bound, size, seed)
         if drawn != min(rows, size):
             raise rows_changed(self.side)
         return RowSample(rows, np.arange(drawn), sampled)

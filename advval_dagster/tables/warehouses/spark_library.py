@@ -1,6 +1,6 @@
 """Queries through PySpark, which users bring themselves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -13,8 +13,8 @@ from pyspark.sql import Column, DataFrame, functions, types
 from advval_dagster.errors import InputError
 from advval_dagster.tables.failures import running_query
 from advval_dagster.tables.table import Header, Table
-from advval_dagster.tables.warehouses.expressions import COUNT, LOT, Digest, md5
-from advval_dagster.tables.warehouses.lots import LOTS
+from advval_dagster.tables.warehouses.expressions import COUNT, LOT, Digest, Pool, md5
+from advval_dagster.tables.warehouses.lots import LOTS, Census
 from advval_dagster.tables.warehouses.storage import Storage, alias, stored_columns
 from advval_dagster.tables.warehouses.time_bounds import DAY
 from advval_dagster.tables.warehouses.warehouse import WarehouseTable
@@ -54,10 +54,15 @@ class SparkLibrary:
         with running_query(self.side):
             return nw.from_native(frame).collect(backend="pyarrow").to_native()
 
-    def with_lots(self, frame: DataFrame, sortable: Sequence[str], seed: Sequence[int]) -> Any:
+    def census(self, pool: Pool) -> Census:
+        return Census(self.fetch(self.counted(pool.frame, pool.by)))
+
+    def with_lots(
+        self, pool: Pool, census: Census, seed: Sequence[int], bound: Callable[[Any], Any]
+    ) -> DataFrame:
         """They repeat while the frame keeps its partitions and order, and need no shuffle."""
         uniform = functions.rand(int(np.random.default_rng(seed).integers(LOTS)))
-        return frame.withColumn(LOT, functions.floor(uniform * LOTS))
+        return pool.frame.withColumn(LOT, functions.floor(uniform * LOTS))
 
     def with_column(self, frame: DataFrame, name: str, value: Column) -> DataFrame:
         return frame.withColumn(name, value)

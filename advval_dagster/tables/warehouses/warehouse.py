@@ -1,7 +1,8 @@
 """Every question that a table is asked, as a query in Ibis or Spark."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,10 @@ from advval_dagster.tables.arrow_types import read_cells
 from advval_dagster.tables.periods import Periods, PeriodSample
 from advval_dagster.tables.sought import COPIES_NEEDED, SoughtColumns
 from advval_dagster.tables.table import Answer, Batch, Selection
-from advval_dagster.tables.warehouses.expressions import COUNT, LOT, PERIOD, QueryLibrary
+from advval_dagster.tables.warehouses.expressions import COUNT, LOT, PERIOD, Pool, QueryLibrary
 from advval_dagster.tables.warehouses.fingerprints import candidates
-from advval_dagster.tables.warehouses.lots import LOTS, lots_below
-from advval_dagster.tables.warehouses.remote import RemoteTable
+from advval_dagster.tables.warehouses.lots import LOTS, Census, lots_below
+from advval_dagster.tables.warehouses.remote import Draw, RemoteTable
 from advval_dagster.tables.warehouses.storage import Storage, Stored, alias
 from advval_dagster.tables.warehouses.time_bounds import time_bounds
 
@@ -38,17 +39,16 @@ class WarehouseTable(RemoteTable):
     frame: Any
     stored: Mapping[str, Stored]
 
-    def count(self) -> int:
-        return self.library.fetch(self.library.counted(self.frame, []))[COUNT][0].as_py()
+    def count(self, columns: Selection) -> tuple[int, Draw]:
+        pool = self._pool(self.frame, columns)
+        census = self.library.census(pool)
 
-    def draw(
-        self, columns: Selection, bound: int, size: int, seed: Sequence[int]
-    ) -> tuple[int, dict[str, pd.Series]]:
-        frame = self._with_lots(self.frame, columns, seed)
-        drawn = self.library.fetch(
-            self._by_lot(frame.filter(frame[LOT] < bound), columns).limit(size)
-        )
-        return len(drawn), self._series(drawn, columns)
+        def draw(bound: int, size: int, seed: Sequence[int]) -> tuple[int, dict[str, pd.Series]]:
+            query = self._drawn(pool, census, seed, lambda _: self.library.literal(bound))
+            drawn = self.library.fetch(query.limit(size))
+            return len(drawn), self._series(drawn, columns)
+
+        return sum(census.counts[COUNT].to_pylist()), draw
 
     def sample_periods(
         self, periods: Periods, columns: Selection, examples: pd.Series
@@ -65,15 +65,16 @@ class WarehouseTable(RemoteTable):
         past = self.frame.filter(
             (time.of(self.frame) >= edges[0]) & (time.of(self.frame) < edges[-1])
         )
-        numbered = library.with_column(past, PERIOD, by_period(past, numbers))
-        counts = self.library.fetch(library.counted(numbered, [PERIOD]))
+        pool = self._pool(past, columns)
+        numbered = library.with_column(pool.frame, PERIOD, by_period(pool.frame, numbers))
+        pool = replace(pool, frame=numbered, by=[PERIOD])
+        census = library.census(pool)
         table_rows = np.zeros(len(numbers), int)
-        table_rows[counts[PERIOD].to_numpy().astype(int)] = counts[COUNT].to_numpy()
+        found = (census.counts[name].to_numpy().astype(int) for name in (PERIOD, COUNT))
+        np.add.at(table_rows, *found)
 
-        past = self._with_lots(past, columns, (periods.seed, PERIOD_DRAW))
-        past = past.filter(past[LOT] < by_period(past, list(map(lots_below, periods.rates))))
-        past = library.with_column(past, PERIOD, by_period(past, numbers))
-        drawn = self.library.fetch(self._by_lot(past, columns))
+        bound = partial(by_period, values=list(map(lots_below, periods.rates)))
+        drawn = library.fetch(self._drawn(pool, census, (periods.seed, PERIOD_DRAW), bound))
         period, lots = drawn[PERIOD].to_numpy().astype(int), drawn[LOT].to_numpy() / LOTS
         return PeriodSample(table_rows, period, lots, self._series(drawn, columns))
 
@@ -109,13 +110,16 @@ class WarehouseTable(RemoteTable):
             self._stepwise(column, edges[middle + 1 :], values[middle + 1 :]),
         )
 
-    def _with_lots(self, frame: Any, columns: Selection, seed: Sequence[int]) -> Any:
+    def _pool(self, frame: Any, columns: Selection) -> Pool:
         # A query needs some column.
-        chosen = frame.select(*map(alias, columns.values() or [0]))
-        return self.library.with_lots(chosen, self._sortable(columns), seed)
+        return Pool(frame.select(*map(alias, columns.values() or [0])), self._sortable(columns))
 
-    def _by_lot(self, frame: Any, columns: Selection) -> Any:
-        return self.library.sorted(frame, [LOT, *self._sortable(columns)])
+    def _drawn(
+        self, pool: Pool, census: Census, seed: Sequence[int], bound: Callable[[Any], Any]
+    ) -> Any:
+        """The rows whose lots lie under the bound, the lowest first."""
+        frame = self.library.with_lots(pool, census, seed, bound)
+        return self.library.sorted(frame.filter(frame[LOT] < bound(frame)), [LOT, *pool.sortable])
 
     def _sortable(self, columns: Selection) -> list[str]:
         """In the order of their names, so that the order of the table's columns changes no lot."""
