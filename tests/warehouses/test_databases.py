@@ -88,6 +88,10 @@ def test_names_stay_names_and_the_file_is_left_unlocked(shop, monkeypatch):
     assert opened.returncode == 0, opened.stderr
 
 
+def test_two_urls_of_one_file_may_differ_in_their_options(shop):
+    assert named(validate(f"{shop}?read_only=true#train", f"{shop}#broken")) == ["income"]
+
+
 def test_an_ibis_query_is_a_split(shop):
     connection = ibis.connect(shop)
     train, broken = connection.table("train"), connection.table("broken")

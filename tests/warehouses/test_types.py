@@ -73,7 +73,8 @@ def test_duckdbs_nanoseconds_with_a_zone_are_times(form, rng):
     connection = ibis.duckdb.connect()
     connection.con.from_arrow(pa.table(rows[:5800])).create("past")
     train = connection.table("past") if form == "stored" else ibis.memtable(rows[:5800])
-    assert validate(train, rows[5800:], time_column="seen", max_rows=200).periods.train_periods > 25
+    result = validate(train, rows[5800:], time_column="seen", max_rows=200)
+    assert (result.verdict, result.periods.train_periods > 25) == ("pass", True)
     assert validate(train, rows[5700:5900], max_rows=200).shared_rows.share == 0.5
 
 
