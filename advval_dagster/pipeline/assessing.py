@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from advval_dagster.pipeline.decisions import Terms
 from advval_dagster.pipeline.findings import Finding, Rule, Value
 from advval_dagster.pipeline.metadata import assessment_metadata, remedy_frame
 from advval_dagster.report.scores import summary
-from advval_dagster.settings import Settings
 
 SCORE_CHECK = "expected_score_is_known"
 SCORE_RULE = "The training rows can show what a model will score on test."
@@ -24,10 +24,11 @@ class Assessing:
     def rules(self) -> list[Rule]:
         return [Rule(SCORE_CHECK, SCORE_RULE, False)]
 
-    def __call__(self, train: Any, test: Any, settings: Settings) -> Iterator[Finding | Value]:
+    def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[Finding | Value]:
         from advval_dagster.api import assess  # XGBoost is too slow to import at load
 
-        found = assess(train, test, settings, model=self.model, scoring=self.scoring)
+        found = assess(train, test, terms.settings, model=self.model, scoring=self.scoring)
+        found = found.model_copy(update={"result": terms.attributed(found.result)})
         metadata = assessment_metadata(found)
         if found.cannot_know is None:
             yield Finding(SCORE_CHECK, "pass", summary(found), metadata=metadata)

@@ -1,13 +1,15 @@
 """The checks of a gate that compares the splits."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import dagster as dg
 
 from advval_dagster.engine.checks import AUC_CHECK, CHECKS, Check
 from advval_dagster.errors import InputError
+from advval_dagster.pipeline.decisions import Terms
+from advval_dagster.pipeline.evaluation import Diagnosis
 from advval_dagster.pipeline.findings import Finding, Rule, Value
 from advval_dagster.pipeline.metadata import (
     column_frame,
@@ -54,24 +56,26 @@ class Comparison:
         )
         return [main, *(Rule(name, CONTRACT_RULE, True) for name in self._contract_names), *others]
 
-    def __call__(self, train: Any, test: Any, settings: Settings) -> Iterator[Finding | Value]:
+    def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[Finding | Value]:
         from advval_dagster.api import validate  # XGBoost is too slow to import at load
 
+        settings = terms.settings
         contract = list(self._contract_findings(train, test, settings))
         yield from contract
         if self.blocking and (broken := [one.text for one in contract if one.verdict == "fail"]):
             raise InputError(*broken)
-        result = validate(train, test, settings)
-        metadata = result_metadata(result)
+        result = terms.attributed(validate(train, test, settings))
+        metadata, diagnosis = result_metadata(result), Diagnosis.of(result)
         found = {check.name: check for check in result.checks}
         for check in self._checks:
             if check.name in found:
-                yield self._finding(found[check.name], result, metadata)
+                finding = self._finding(found[check.name], result, metadata)
             else:  # run config has unset what it needs, and it must still answer
                 verdict: Verdict = "fail" if check.name in self.blocking_checks else "warn"
-                yield Finding(
+                finding = Finding(
                     self._prefixed(check.name), verdict, f"It did not run: it needs {check.needs}=."
                 )
+            yield replace(finding, diagnosis=diagnosis)
         yield Value(column_frame(result), metadata)
 
     @property

@@ -7,7 +7,10 @@ from typing import Any, get_args, get_origin
 import dagster as dg
 
 from advval_dagster.errors import InputError
+from advval_dagster.pipeline.decisions import DECIDING
 from advval_dagster.settings import Settings, plain_fields
+
+REMEMBERED = "An entry given here holds for the gate's later runs too. Give null to withdraw it."
 
 
 def settings_at_load(options: Mapping[str, Any]) -> Settings:
@@ -26,24 +29,18 @@ def config_schema(settings: Settings) -> dict[str, dg.Field]:
             if Settings.model_fields[name].default is not None
             else dg.Noneable(_config_type(plain)),
             default_value=defaults[name],
-            description=description,
+            description=f"{description} {REMEMBERED}" if name in DECIDING else description,
         )
         for name, (plain, description) in plain_fields().items()
     }
 
 
-def with_run_config(settings: Settings, config: Mapping[str, Any]) -> Settings:
-    """Called in the step: the Launchpad shows an error in planning as a server's crash."""
-    defaults = settings.model_dump(mode="json")
-    return settings.updated(**{k: value for k, value in config.items() if value != defaults[k]})
-
-
 def _config_type(plain: Any) -> Any:
     if get_origin(plain) is list:
         return list(get_args(plain))
-    if get_origin(plain) is dict:
+    if get_origin(plain) is dict:  # decisions by column, where null withdraws one
         key, entry = get_args(plain)
-        return dg.Map(key, _config_type(entry))
+        return dg.Map(key, dg.Noneable(_config_type(entry)))
     if isinstance(plain, UnionType):  # a waiver: its last day, or its long form
         until, kind = dg.Field(str), dg.Field(dg.Noneable(str), is_required=False)
         return dg.ScalarUnion(str, dg.Shape({"until": until, "kind": kind}))

@@ -56,7 +56,7 @@ def build_adversarial_validation(
         expectations: A Great Expectations suite that both splits must meet first, a function
             that gives one, or True to derive a modest one from train.
         lookback: With one partitioned asset as both splits, compare each partition with this
-            many before it, which are its history.
+            many before it, which are its history. Those that the gate stopped do not count.
         partitions_def: Needed only where partitioned splits are given by key.
         load: For assets that store no value, such as dbt models: a function of the context and
             an asset's key that gives its table. The context's partitions are those to load, and

@@ -6,8 +6,9 @@ from typing import Any, Protocol
 
 import pandas as pd
 
+from advval_dagster.pipeline.decisions import Terms
+from advval_dagster.pipeline.evaluation import Diagnosis
 from advval_dagster.result import Verdict
-from advval_dagster.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Finding:
     columns: Sequence[str] = ()
     metadata: Mapping[str, Any] = field(default_factory=dict)
     evaluated: bool = True
+    diagnosis: Diagnosis | None = None
 
 
 @dataclass(frozen=True)
@@ -45,5 +47,5 @@ class Judge(Protocol):
     @property
     def rules(self) -> Sequence[Rule]: ...
 
-    def __call__(self, train: Any, test: Any, settings: Settings) -> Iterator[Finding | Value]:
+    def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[Finding | Value]:
         """A finding for each rule, and the value. What was yielded before an error still counts."""

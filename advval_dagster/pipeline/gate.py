@@ -2,8 +2,8 @@
 
 import time
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import dagster as dg
@@ -11,13 +11,17 @@ import pandas as pd
 
 from advval_dagster.errors import InputError, ReadError
 from advval_dagster.pipeline import sizes
-from advval_dagster.pipeline.config import with_run_config
+from advval_dagster.pipeline.decisions import Terms
 from advval_dagster.pipeline.evaluation import MARK, Reading, Record
 from advval_dagster.pipeline.findings import Finding, Judge, Value
+from advval_dagster.pipeline.ledger import DecisionRecord, Ledger
+from advval_dagster.pipeline.lookback import earlier_partitions
+from advval_dagster.pipeline.metadata import decision_metadata
 from advval_dagster.pipeline.partitions import with_partition
 from advval_dagster.pipeline.splits import PARTITION_TIME, Splits
-from advval_dagster.pipeline.texts import as_markdown, for_step
+from advval_dagster.pipeline.texts import as_markdown, for_chat, for_step
 from advval_dagster.pipeline.unexported import checked_materialization
+from advval_dagster.pipeline.verdicts import PastVerdict
 from advval_dagster.pipeline.versions import version_at
 from advval_dagster.result.wording import quoted
 from advval_dagster.settings import Settings
@@ -30,6 +34,7 @@ class Judgement:
     """Of one partition, or of the whole asset. `error` is what kept the gate from a verdict."""
 
     partition: str | None
+    terms: Terms
     record: Record
     findings: Sequence[Finding]
     value: Value | None
@@ -80,10 +85,14 @@ class Gate:
 
     def run(self, context: dg.OpExecutionContext, inputs: dict[str, Any]) -> Iterator[Any]:
         started = _step_start(context)
-        judgements = [
-            self._judged(context, inputs, partition, started)
-            for partition in self.splits.partitions(context)
-        ]
+        judgements = []
+        unstored: dict[str, PastVerdict] = {}
+        for partition in self.splits.partitions(context):
+            judgements.append(self._judged(context, inputs, partition, started, unstored))
+            if self.splits.lookback and partition is not None and not context.has_partition_key:
+                checks = self._checks(context, judgements[-1])
+                blocking = [one for one in checks if one.check_name in self._blocking_rules]
+                unstored[partition] = PastVerdict.of(blocking, partition)
         # The value goes first, so that no check passes if it cannot be stored.
         if context.assets_def.keys and any(one.value for one in judgements):
             yield self._output(context, judgements)
@@ -99,24 +108,27 @@ class Gate:
         inputs: dict[str, Any],
         partition: str | None,
         started: float,
+        unstored: Mapping[str, PastVerdict],
     ) -> Judgement:
         """An error fails the check before it fails the step, so that no earlier pass stands."""
-        record = Record(started=started)
+        record, terms = Record(started=started), Terms(self.settings, {})
+        ledger = Ledger(context.instance, dg.AssetCheckKey(self.asset, self.name))
         found: list[Finding | Value] = []
         error = None
         try:
-            for key, keys in self.splits.read(context, partition).items():
+            terms = Terms.of(self.settings, context.op_config, context.run_id)
+            terms = replace(terms, remembered=ledger.read())
+            earlier = self._earlier(context, partition, terms.settings, unstored)
+            for key, keys in self.splits.read(context, partition, earlier).items():
                 reading = Reading(asset=list(key.path), partitions=sizes.storable_keys(keys))
                 record.read.append(reading)
                 record.versions.append(
                     version_at(context.instance, reading, started, context.run_id)
                 )
-            settings = with_run_config(self.settings, context.op_config)
-            train, test = self.splits.load(context, inputs, partition, settings)
-            if isinstance(test, pd.DataFrame) and PARTITION_TIME in test:
-                settings = self.splits.implied(settings)
-            for item in self.judge(train, test, settings):
-                found.append(item)
+            train, test = self.splits.load(context, inputs, partition, earlier, terms.given)
+            terms = self._judge_into(found, train, test, terms)
+            # Only now, for a misspelt column would otherwise stop every later run.
+            ledger.enter(terms)
         except Exception as raised:
             error = raised.with_traceback(None) if isinstance(raised, InputError) else raised
             # Only our own messages are known to hold no user data.
@@ -132,7 +144,41 @@ class Gate:
         by_name = {one.name: one for one in found if isinstance(one, Finding)}
         findings = [by_name[rule.name] for rule in self.judge.rules if rule.name in by_name]
         value = next((one for one in found if isinstance(one, Value)), None)
-        return Judgement(partition, record, findings, value, error)
+        return Judgement(partition, terms, record, findings, value, error)
+
+    def _earlier(
+        self,
+        context: dg.OpExecutionContext,
+        partition: str | None,
+        settings: Settings,
+        unstored: Mapping[str, PastVerdict],
+    ) -> list[str]:
+        if self.splits.lookback is None or partition is None:
+            return []
+        checks = [dg.AssetCheckKey(self.asset, name) for name in self._blocking_rules]
+        return earlier_partitions(
+            context.instance, self.splits, partition, settings, checks, unstored
+        )
+
+    def _judge_into(
+        self, found: list[Finding | Value], train: Any, test: Any, terms: Terms
+    ) -> Terms:
+        """Gives the terms that it judged by.
+
+        A column may be dropped long after a decision about it. The comparison then refuses that
+        decision by its column's name, and goes on without it.
+        """
+        is_timed = isinstance(test, pd.DataFrame) and PARTITION_TIME in test
+        given = self.splits.implied(terms.given) if is_timed else terms.given
+        try:
+            for item in self.judge(train, test, replace(terms, given=given)):
+                found.append(item)
+        except InputError as error:
+            if not (refused := terms.refused_by(error)):
+                raise
+            found.clear()
+            return self._judge_into(found, train, test, terms.without(refused))
+        return terms
 
     def _output(self, context: dg.OpExecutionContext, judgements: list[Judgement]) -> dg.Output:
         frames = []
@@ -141,23 +187,32 @@ class Gate:
                 frames.append(
                     with_partition(one.value.frame, self.splits.partitions_def, one.partition)
                 )
+                metadata = {**one.value.metadata, **decision_metadata(one.terms.in_force)}
                 dg.AssetExecutionContext.get().add_asset_metadata(
-                    sizes.for_asset(one.value.metadata), self.asset, one.partition
+                    sizes.for_asset(metadata), self.asset, one.partition
                 )
         return dg.Output(frames[0] if len(frames) == 1 else pd.concat(frames))
 
     def _checks(
         self, context: dg.OpExecutionContext, judgement: Judgement
     ) -> Iterator[dg.AssetCheckResult]:
+        settings, decisions = judgement.terms.settings, judgement.terms.in_force
+        rested_on = DecisionRecord(gate=self.name, decisions=sizes.storable_decisions(decisions))
         for finding in judgement.findings:
-            text = sizes.storable_text(for_step(context, finding.text))
             own = {
-                "text": text,
+                "text": sizes.storable_text(for_chat(context, finding.text, settings)),
                 "columns": sizes.storable_names(finding.columns),
                 "evaluated": finding.evaluated,
                 "also_blocking": [name for name in self._blocking_rules if name != finding.name],
+                "diagnosis": finding.diagnosis,
             }
-            record = dg.MetadataValue.json(judgement.record.model_dump() | own)
+            record = judgement.record.model_copy(update=own)
+            records = {MARK: dg.MetadataValue.json(record.model_dump())}
+            metadata = dict(finding.metadata)
+            if decisions and finding.name in (self.name, *self._blocking_rules):
+                records |= rested_on.metadata
+                metadata |= decision_metadata(decisions)
+            text = sizes.storable_text(for_step(context, finding.text, settings))
             description = as_markdown(text)
             yield dg.AssetCheckResult(
                 asset_key=self.asset,
@@ -165,7 +220,7 @@ class Gate:
                 passed=finding.verdict == "pass",
                 severity=dg.AssetCheckSeverity("WARN" if finding.verdict == "warn" else "ERROR"),
                 description=description,
-                metadata=sizes.for_check(finding.metadata, description, record) | {MARK: record},
+                metadata=sizes.for_check(metadata, description, records),
             )
 
     def _range_checks(
@@ -202,10 +257,11 @@ class Gate:
             if blocked or judgement.error:
                 stopping.append(judgement)
             else:
-                context.log.log("WARNING" if unmet else "INFO", for_step(context, judgement.text))
+                text = for_step(context, judgement.text, judgement.terms.settings)
+                context.log.log("WARNING" if unmet else "INFO", text)
         if not stopping:
             return
-        diagnosis = for_step(context, stopping[0].text)
+        diagnosis = for_step(context, stopping[0].text, stopping[0].terms.settings)
         if others := [str(one.partition) for one in stopping[1:]]:
             diagnosis += (
                 f"\nThese partitions failed too, as their checks explain: {quoted(others)}."

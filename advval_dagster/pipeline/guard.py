@@ -6,14 +6,18 @@ import dagster as dg
 
 from advval_dagster.engine.checks import AUC_CHECK
 from advval_dagster.pipeline.attempts import latest_attempt
+from advval_dagster.pipeline.decisions import has_expired, subject
 from advval_dagster.pipeline.evaluation import Record, is_failure
+from advval_dagster.pipeline.ledger import DecisionRecord, Ledger
 from advval_dagster.pipeline.splits import AssetLike, Split
 from advval_dagster.pipeline.versions import has_changed, version_at
+from advval_dagster.result import Decision
 
 # A step that is ahead of its gate waits about an hour at most: 1, 2, 4 ... 30, 30 seconds.
 MAX_WAITS = 120
 LONGEST_WAIT_SECONDS = 30
 NEVER_RUN = "it has never run. Run it first."
+DECIDED_SINCE = "\nA decision has been made since. Run the gate again, so that it applies."
 NO_VERDICT = {
     "died": "its latest attempt, in run {}, ended without a verdict. Run it again.",
     "due": "it has not run yet in this run. Make this asset depend on a blocking gate.",
@@ -25,6 +29,9 @@ def require_matching_splits(
     context: dg.AssetExecutionContext, gate: AssetLike = "adversarial_check", check: str = AUC_CHECK
 ) -> None:
     """Fail the calling step unless the gate passed or warned, and no split has changed since.
+
+    A verdict holds only while the decisions that it rested on have neither expired nor been
+    withdrawn.
 
     A partitioned gate is looked up for each partition that the calling step depends on. If the
     gate is still to run in the same run, the step is put back in the queue until it has.
@@ -79,10 +86,21 @@ def _needed_partitions(
 def _require(
     context: dg.AssetExecutionContext, check: dg.AssetCheckKey, partition: str | None
 ) -> None:
-    record, run_id = _passed(context, check, partition)
-    for name in record.also_blocking:
-        _passed(context, dg.AssetCheckKey(check.asset_key, name), partition)
+    evaluation, run_id = _evaluated(context, check, partition)
+    record = Record.of(evaluation)
     instance, started = context.instance, record.started
+    rested_on = DecisionRecord.of(evaluation) or DecisionRecord(gate=check.name)
+    remembered = Ledger(instance, dg.AssetCheckKey(check.asset_key, rested_on.gate)).read()
+    for name in (check.name, *record.also_blocking):
+        key = dg.AssetCheckKey(check.asset_key, name)
+        found = evaluation if key == check else _evaluated(context, key, partition)[0]
+        if is_failure(found):
+            is_outdated = any(one not in rested_on.decisions for one in remembered)
+            _refuse(key, partition, Record.of(found).text + (DECIDED_SINCE if is_outdated else ""))
+    for decision in rested_on.decisions:
+        if lapse := _lapse(decision, remembered):
+            about = f"the {decision.setting} of {decision.column!r}"
+            _refuse(check, partition, f"its verdict rested on {about}, {lapse}. Run it again.")
     versions = record.versions or [
         version_at(instance, one, started, run_id) for one in record.read
     ]
@@ -92,10 +110,22 @@ def _require(
             _refuse(check, partition, f"{split} has changed since it ran. Run it again.")
 
 
-def _passed(
+def _lapse(decision: Decision, remembered: list[Decision]) -> str | None:
+    """Why a decision no longer holds. A waiver that was extended does, as does a new first day."""
+    if any(
+        subject(one) == subject(decision) and decision.kind in (None, one.kind)
+        for one in remembered
+    ):
+        return None
+    if has_expired(decision):
+        return f"which ended on {decision.day}"
+    return "which has been withdrawn" if decision.run_id else None
+
+
+def _evaluated(
     context: dg.AssetExecutionContext, check: dg.AssetCheckKey, partition: str | None
-) -> tuple[Record, str]:
-    """The record and the run of the check's latest attempt, which must have passed or warned."""
+) -> tuple[dg.AssetCheckEvaluation, str]:
+    """The evaluation and the run of the check's latest attempt, which must have reached one."""
     attempt = latest_attempt(context.instance, check, partition, context.run.run_id)
     if attempt is None:
         _refuse(check, partition, NEVER_RUN)
@@ -106,10 +136,7 @@ def _passed(
             wait = min(2**context.retry_number, LONGEST_WAIT_SECONDS)
             raise dg.RetryRequested(MAX_WAITS, wait) from refusal
         raise refusal
-    record = Record.of(attempt.evaluation)
-    if is_failure(attempt.evaluation):
-        _refuse(check, partition, record.text)
-    return record, attempt.run_id
+    return attempt.evaluation, attempt.run_id
 
 
 def _refuse(check: dg.AssetCheckKey, partition: str | None, reason: str) -> NoReturn:

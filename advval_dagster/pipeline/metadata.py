@@ -13,7 +13,7 @@ from advval_dagster.pipeline.texts import as_markdown
 from advval_dagster.report import scores, words
 from advval_dagster.report.advice import for_yaml
 from advval_dagster.report.ranking import ranking
-from advval_dagster.result import Result, WeightsSummary
+from advval_dagster.result import Decision, Result, WeightsSummary
 from advval_dagster.result.assessment import Assessment
 
 if TYPE_CHECKING:
@@ -45,6 +45,20 @@ def culprit_metadata(metadata: Mapping[str, Any]) -> dict[str, Any]:
     """The part of a result's that shows its culprits."""
     wanted = "culprits", "culprit_chart", "history_chart"
     return {name: metadata[name] for name in wanted if name in metadata}
+
+
+def decision_metadata(decisions: Iterable[Decision]) -> dict[str, Any]:
+    rows = [
+        {
+            "setting": one.setting,
+            "column": one.column,
+            "holds": f"{'until' if one.setting == 'accept' else 'from'} {one.day}",
+            "kind": one.kind or "",
+            "made_by": f"run {one.run_id}" if one.run_id else "the gate's definition",
+        }
+        for one in decisions
+    ]
+    return {"decisions": table(rows)} if rows else {}
 
 
 def weights_metadata(fit: WeightsSummary) -> dict[str, Any]:

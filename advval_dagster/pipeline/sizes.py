@@ -8,6 +8,7 @@ from typing import Any
 import dagster as dg
 
 from advval_dagster.pipeline.texts import paragraphs
+from advval_dagster.result import Decision
 
 # On MySQL a check's evaluation is a TEXT of 65,535 bytes. The rest is for Dagster's own fields.
 MAX_EVALUATION = 60_000
@@ -17,6 +18,7 @@ MAX_TEXT = 5_000  # an evaluation holds its text three times
 MAX_PARAGRAPH = 1_500  # so that one long name leaves room for other culprits
 MAX_NAMES = 3_000  # fifty culprits with long names
 MAX_KEYS = 15_000  # a month of hours
+MAX_DECISIONS = 6_000  # forty of them
 
 
 def storable_keys(keys: list[str] | None) -> list[str] | None:
@@ -28,6 +30,11 @@ def storable_names(names: Sequence[str]) -> list[str]:
     cut = [_cut(name, MAX_PARAGRAPH) for name in names]
     totals = accumulate(map(_size, cut))
     return [name for name, total in zip(cut, totals, strict=True) if total <= MAX_NAMES]
+
+
+def storable_decisions(decisions: Sequence[Decision]) -> list[Decision]:
+    totals = accumulate(_size(one.model_dump(mode="json")) for one in decisions)
+    return [one for one, total in zip(decisions, totals, strict=True) if total <= MAX_DECISIONS]
 
 
 def storable_text(text: str) -> str:
@@ -42,10 +49,11 @@ def storable_text(text: str) -> str:
 
 
 def for_check(
-    metadata: Mapping[str, Any], description: str, record: dg.JsonMetadataValue
+    metadata: Mapping[str, Any], description: str, records: Mapping[str, dg.JsonMetadataValue]
 ) -> dict[str, Any]:
-    """The event's message repeats the description."""
-    return _fitted(metadata, MAX_EVALUATION - 2 * _size(description) - _size(record))
+    """`records` are kept whole. The event's message repeats the description."""
+    room = MAX_EVALUATION - 2 * _size(description) - _size(records)
+    return _fitted(metadata, room) | dict(records)
 
 
 def for_asset(metadata: Mapping[str, Any]) -> dict[str, Any]:

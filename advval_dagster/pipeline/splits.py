@@ -163,11 +163,14 @@ class Splits:
         return [None]
 
     def read(
-        self, context: dg.OpExecutionContext, partition: str | None
+        self, context: dg.OpExecutionContext, partition: str | None, earlier: list[str]
     ) -> dict[dg.AssetKey, list[str] | None]:
-        """The partitions of each split that `partition` is judged on; None for the whole asset."""
+        """The partitions of each split that `partition` is judged on; None for the whole asset.
+
+        `earlier` are those that a look back takes for train.
+        """
         if self.lookback is not None and partition is not None:
-            return {self.test.key: [*self._earlier(partition), partition]}
+            return {self.test.key: [*earlier, partition]}
         return {
             split.key: self._input_keys(context, role, partition)
             for role, split in self.by_role.items()
@@ -178,10 +181,11 @@ class Splits:
         context: dg.OpExecutionContext,
         inputs: dict[str, Any],
         partition: str | None,
+        earlier: list[str],
         settings: Settings,
     ) -> tuple[Any, Any]:
         if self.lookback is not None and partition is not None:
-            return self._looked_back(context, partition, timed=settings.time_column is None)
+            return self._looked_back(context, partition, earlier, settings.time_column is None)
 
         def loaded(role: str, split: Split) -> Any:
             keys = self._input_keys(context, role, partition)
@@ -253,12 +257,9 @@ class Splits:
         )
 
     def _looked_back(
-        self, context: dg.OpExecutionContext, partition: str, timed: bool
+        self, context: dg.OpExecutionContext, partition: str, earlier: list[str], timed: bool
     ) -> tuple[Any, Any]:
         split = self.test
-        stored = context.instance.get_materialized_partitions(split.key)
-        is_external = partition not in stored
-        earlier = [key for key in self._earlier(partition) if is_external or key in stored]
         if not earlier:
             raise InputError(
                 f"No partition before {partition} is there to compare it with. "
@@ -270,23 +271,16 @@ class Splits:
         parts = {key: split.load(context, key) for key in (*earlier, partition)}
         if timed and all(isinstance(part, pd.DataFrame) for part in parts.values()):
             parts = {
-                key: part.assign(**{PARTITION_TIME: self._start(key)})
-                for key, part in parts.items()
+                key: part.assign(**{PARTITION_TIME: self.start(key)}) for key, part in parts.items()
             }
         *past, present = parts.values()
         return _table(split, past), _table(split, [present])
 
-    def _start(self, partition: str) -> pd.Timestamp:
+    def start(self, partition: str) -> pd.Timestamp:
         """On the partitions' own clock, by which their days and weeks run."""
         assert isinstance(self.partitions_def, dg.TimeWindowPartitionsDefinition)
         start = self.partitions_def.time_window_for_partition_key(partition).start
         return pd.Timestamp(start.replace(tzinfo=None))
-
-    def _earlier(self, partition: str) -> list[str]:
-        assert self.partitions_def is not None
-        keys = list(self.partitions_def.get_partition_keys())
-        place = keys.index(partition)
-        return keys[max(0, place - (self.lookback or 0)) : place]
 
 
 def without_partition_time(table: Any) -> Any:
