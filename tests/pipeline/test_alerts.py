@@ -70,6 +70,55 @@ def test_a_failure_is_told_once_and_so_is_its_recovery(watcher, inbox):
         assert text in inbox.messages[0]["message"]
 
 
+@pytest.mark.parametrize(
+    ("change", "settings", "opening"),
+    [
+        (clean, {}, "Mended: what was wrong with 'income' is gone."),
+        (in_cents, {"ignore": ["income"]}, "Accepted, not mended: the gate no longer compares"),
+    ],
+)
+def test_an_all_clear_opens_on_how_the_trouble_ended(watcher, inbox, change, settings, opening):
+    watcher.watch()
+    watcher.after(in_cents)
+    watcher.project.change = change
+    watcher.project.run(run_config={"ops": {"adversarial_check": {"config": settings}}})
+    watcher.tick()
+    assert inbox.messages[1]["message"].startswith(opening)
+
+
+def test_an_alert_names_and_opens_on_the_check_that_failed(watcher, inbox):
+    def with_placeholders(frame):
+        return frame.assign(age=frame["age"].where(frame.index > 40, -999))
+
+    watcher.watch(build_adversarial_check(train="train", test="test"))
+    checks = watcher.after(with_placeholders).checks
+    assert (checks["auc_below_threshold"].passed, checks["no_broken_columns"].passed) == (
+        True,
+        False,
+    )
+    watcher.after(clean)
+    assert inbox.titles == ["train:no_broken_columns failed", "train:no_broken_columns recovered"]
+    opening = inbox.messages[0]["message"].partition("'age'")[0]
+    assert (opening[:4], "AUC" in opening) == ("FAIL", False)
+
+
+@pytest.mark.parametrize("section", ["resources", "ops"])
+def test_the_rest_of_a_runs_config_stays_out_of_an_alert(watcher, inbox, project, section):
+    @dg.asset(config_schema={"password": dg.Field(str, "")}, required_resource_keys={"login"})
+    def login():
+        return None
+
+    resource = dg.ResourceDefinition(lambda _: None, {"password": dg.Field(str, "")})
+    gate = build_adversarial_validation(train="train", test="test")
+    watcher.watch(gate, dg.Definitions(assets=[login], resources={"login": resource}))
+    project.change = in_cents
+    run = project.run(run_config={section: {"login": {"config": {"password": "hunter2"}}}})
+    assert "login:" in run.checks["auc_below_threshold"].description
+    watcher.tick()
+    (alert,) = (message["message"] for message in inbox.messages)
+    assert ("hunter2" in alert, "login" in alert, '"ignore"' in alert) == (False, False, True)
+
+
 def test_every_kind_of_trouble_is_told(watcher, inbox):
     watcher.watch(build_adversarial_check(train="train", test="test", max_auc=0.8))
     gaps = lambda frame: frame.assign(age=frame["age"].where(frame.index > 35))  # noqa: E731

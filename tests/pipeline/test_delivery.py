@@ -53,7 +53,7 @@ def alert(level="failure", resolves=(), text="FAIL: it broke.", culprit=None, ga
         text=text,
         culprit=culprit,
     )
-    notice = Notice.of(result, list(resolves))
+    notice = Notice(result=result, resolves=list(resolves))
     return Parcel(message=message(notice, GateState(), "http://dagster.test"))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import dagster as dg
 from pydantic import BaseModel
 
+from advval_dagster.pipeline.alerts.endings import Grounds, ending
 from advval_dagster.pipeline.alerts.runs import GateResult, Level
 
 REMINDER_SECONDS = 20 * 3600  # so that a failure that blocks the next day's run is told again
@@ -20,6 +21,8 @@ ENDED_BY: dict[str, tuple[Level, ...]] = {
 class Change(NamedTuple):
     is_new: bool  # the result's trouble is worth a message
     resolves: list[Level]
+    ending: str  # how the worst of those incidents ended
+    ended_check: str | None  # and its `check`
 
 
 class Period(NamedTuple):
@@ -37,11 +40,14 @@ class Incident(BaseModel):
         told: When they were last told.
         broken: The latest broken partition of each series, and the backfill or run that found it.
             An unpartitioned gate has the partition "".
+        check, grounds: Those of the latest broken partition's result.
     """
 
     causes: list[str] = []
     told: float = 0
     broken: dict[str, str] = {}
+    check: str | None = None
+    grounds: Grounds | None = None
 
 
 class GateState(BaseModel):
@@ -57,6 +63,8 @@ class GateState(BaseModel):
     more_to_backfill: bool = False
 
     def record(self, result: GateResult, partitions: dg.PartitionsDefinition | None) -> Change:
+        before = dict(self.incidents)
+        is_rerun = any(result.partition in one.broken for one in before.values())
         resolves = [
             level for level in ENDED_BY[result.level] if self._ends(level, result, partitions)
         ]
@@ -65,7 +73,10 @@ class GateState(BaseModel):
             self.to_backfill.remove(result.partition)
         if result.level == "failure" and result.partition is not None:
             self.to_backfill.append(result.partition)
-        return Change(is_new, resolves)
+        ended = before[resolves[0]] if resolves else Incident()
+        return Change(
+            is_new, resolves, ending(ended.grounds, result.grounds, is_rerun), ended.check
+        )
 
     def _ends(
         self, level: Level, result: GateResult, partitions: dg.PartitionsDefinition | None
@@ -96,6 +107,8 @@ class GateState(BaseModel):
         launch = _launch(result) if latest == key else incident.broken[latest]
         incident.broken = {k: v for k, v in incident.broken.items() if k not in series}
         incident.broken[latest] = launch
+        if latest == key:
+            incident.check, incident.grounds = result.check, result.grounds
 
         unknown = [cause for cause in result.causes if cause not in incident.causes]
         is_known = not unknown or result.signature in incident.causes

@@ -76,7 +76,12 @@ def message(notice: Notice, state: GateState, webserver_url: str) -> Message:
     result = notice.result
     verdict, *rest = _lines(result.text)
     blame = _blame([verdict, *rest], result.culprit)
-    essentials = [_wordings(verdict, result.culprit if blame == verdict else None)]
+    if result.check and blame not in (None, verdict):
+        # The verdict goes on to speak of the AUC, which is not what went wrong.
+        verdict, *aside = re.split(r"(?<=\.) ", verdict, maxsplit=1)
+        rest += aside
+    essentials = [_wordings(notice.ending, None)] if notice.ending and notice.resolves else []
+    essentials.append(_wordings(verdict, result.culprit if blame == verdict else None))
     if blame is not None and blame != verdict:
         essentials.append(_wordings(blame, result.culprit))
     elif result.culprit and result.culprit not in result.text:  # the stored text was shortened
@@ -115,13 +120,21 @@ def inert(text: str) -> str:
 
 def _title(notice: Notice) -> str:
     result = notice.result
-    verb = VERBS[result.level]
+    subject, verb = _subject(notice), VERBS[result.level]
     if result.level == "warning" and notice.resolves:
         verb = "recovered, but warns"
     elif result.level != "pass" and notice.count > 1:
-        return f"{result.gate}: {notice.count:,} {verb.replace('warns', 'warned')}"
+        return f"{subject}: {notice.count:,} {verb.replace('warns', 'warned')}"
     where = "" if result.partition is None else f" for partition {result.partition}"
-    return f"{result.gate} {verb}{where}"
+    return f"{subject} {verb}{where}"
+
+
+def _subject(notice: Notice) -> str:
+    """A gate with no asset of its own is named by the check that did not pass, if that is one."""
+    asset, is_check, main_check = notice.result.gate.rpartition(":")
+    if not is_check:
+        return notice.result.gate
+    return asset if len(notice.checks) > 1 else f"{asset}:{notice.checks[0] or main_check}"
 
 
 def _lines(text: str) -> Iterator[str]:

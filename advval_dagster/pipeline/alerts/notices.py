@@ -21,26 +21,38 @@ class Notice(BaseModel):
     Attributes:
         result: The one that is told in full.
         resolves: The incidents that have ended.
+        ending: How they ended, in words.
+        checks: The `check` of each result that it tells of, or of the incident that it ends.
         count: How many results of its level it tells of, the first `partitions` of them by name.
         others: Those of them with another cause.
     """
 
     result: GateResult
     resolves: list[Level] = []
+    ending: str = ""
+    checks: list[str | None] = [None]
     count: int = 1
     partitions: list[str] = []
     others: list[GateResult] = []
 
     @classmethod
-    def of(cls, result: GateResult, resolves: list[Level]) -> "Notice":
+    def of(cls, result: GateResult, change: Change) -> "Notice":
         partitions = [] if result.partition is None else [result.partition]
-        return cls(result=result, resolves=resolves, partitions=partitions)
+        return cls(
+            result=result,
+            resolves=change.resolves,
+            ending=change.ending,
+            checks=[change.ended_check if change.resolves else result.check],
+            partitions=partitions,
+        )
 
     def absorb(self, later: "Notice") -> None:
         fresh = [key for key in later.partitions if key not in self.partitions]
         self.count += later.count - (len(later.partitions) - len(fresh))
         self.partitions = [*self.partitions, *fresh][:MOST_LISTED]
         self.resolves = sorted({*self.resolves, *later.resolves})
+        self.ending = later.ending if later.resolves else self.ending
+        self.checks = list(dict.fromkeys([*self.checks, *later.checks]))
         for result in (later.result, *later.others):
             told = {cause for one in (self.result, *self.others) for cause in one.causes}
             if set(result.causes) - told and len(self.others) < MOST_OTHERS:
@@ -51,7 +63,7 @@ class Notice(BaseModel):
 
 def hold(held: list[Notice], result: GateResult, change: Change) -> None:
     """Add `result` to the notices that are not posted yet, if it is worth telling."""
-    notice = Notice.of(result, change.resolves)
+    notice = Notice.of(result, change)
     launched = [one for one in held if _batch(one) == _batch(notice)]
     last = launched[-1] if launched else None
     if last and last.result.level == result.level != "pass" and not change.resolves:

@@ -11,6 +11,7 @@ import dagster as dg
 from pydantic import BaseModel
 
 from advval_dagster.engine.checks import AUC_CHECK, CHECKS
+from advval_dagster.pipeline.alerts.endings import Grounds
 from advval_dagster.pipeline.evaluation import MARK, Record, is_failure
 from advval_dagster.pipeline.unloadable import load_problem
 
@@ -35,6 +36,8 @@ class GateResult(BaseModel):
         signature: A digest of all of it, by which a cursor of format 1 knows a problem.
         text: What the checks of its `level` say.
         culprit: The column that they blame first.
+        check: The first of them, unless the check that names the gate is among them.
+        grounds: None in a cursor of release 0.2.0.
     """
 
     gate: str
@@ -47,11 +50,16 @@ class GateResult(BaseModel):
     signature: str = ""
     text: str
     culprit: str | None = None
+    check: str | None = None
+    grounds: Grounds | None = None
 
 
 @dataclass(frozen=True)
 class WatchedGate:
+    """`name` is its asset's key, or `asset:check` if it has no asset of its own."""
+
     name: str
+    main_check: str
     partitions_def: dg.PartitionsDefinition | None
     inputs: Mapping[str, dg.AssetKey]
 
@@ -66,7 +74,9 @@ def gates_by_step(repository: dg.RepositoryDefinition) -> dict[str, WatchedGate]
             if spec.metadata.get(MARK) == spec.name:
                 name = (spec.asset_key if definition.keys else spec.key).to_user_string()
                 inputs = definition.node_keys_by_input_name
-                found[definition.node_def.name] = WatchedGate(name, spec.partitions_def, inputs)
+                found[definition.node_def.name] = WatchedGate(
+                    name, spec.name, spec.partitions_def, inputs
+                )
     return found
 
 
@@ -86,7 +96,9 @@ def results_of(
         for data in (event.event_specific_data for event in events):
             if isinstance(data, dg.AssetCheckEvaluation):
                 checks[data.partition][data.check_name] = data  # of several attempts, the last
-        findings = {partition: _finding(list(own.values())) for partition, own in checks.items()}
+        findings = {
+            partition: _finding(gate, list(own.values())) for partition, own in checks.items()
+        }
         ran = any(event.is_step_start or event.is_step_failure for event in events)
         if ran and ending.event_type == dg.DagsterEventType.RUN_FAILURE:
             died = _death(gate, events)
@@ -109,7 +121,7 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
-def _finding(checks: list[dg.AssetCheckEvaluation]) -> dict[str, Any]:
+def _finding(gate: WatchedGate, checks: list[dg.AssetCheckEvaluation]) -> dict[str, Any]:
     unmet = [check for check in checks if not check.passed]
     failures = list(filter(is_failure, unmet))
     worst = failures or unmet
@@ -124,12 +136,22 @@ def _finding(checks: list[dg.AssetCheckEvaluation]) -> dict[str, Any]:
     for own in (Record.of(check).text for check in ordered or checks[:1]):
         if own not in text and not (text and text.strip() in own):
             text += f"{own}\n"
+    records = list(map(Record.of, checks))
+    grounds = Grounds(
+        columns=list(dict.fromkeys(columns)),
+        is_difference=any(_subject(check) == gate.main_check for check in worst),
+        evaluated=all(record.evaluated for record in records),
+        diagnosis=next((record.diagnosis for record in records if record.diagnosis), None),
+    )
+    names = [check.check_name for check in ordered if check in worst]
     return {
         "level": "failure" if failures else "warning" if unmet else "pass",
         "causes": list(dict.fromkeys(causes)),
         "signature": digest(repr(list(dict.fromkeys(map(_problem, unmet))))),
         "text": text.rstrip(),
         "culprit": columns[0] if columns else None,
+        "check": names[0] if names and gate.main_check not in names else None,
+        "grounds": grounds,
     }
 
 
@@ -155,7 +177,8 @@ def _death(gate: WatchedGate, events: list[dg.DagsterEvent]) -> dict[str, Any]:
     text = (failure and load_problem(failure, gate.inputs)) or (
         f"Could not evaluate: the step died{cause}; see the run's log."
     )
-    return {"level": "failure", "causes": [digest(text)], "text": text}
+    grounds = Grounds(evaluated=False)
+    return {"level": "failure", "causes": [digest(text)], "text": text, "grounds": grounds}
 
 
 def _planned(
