@@ -81,6 +81,8 @@ def test_each_gate_on_an_asset_has_its_own(project):
     checks = project.run().checks
     assert (checks["one"].passed, checks["two"].passed) == (True, False)
     assert not project.instance.fetch_observations(dg.AssetKey("train"), limit=1).records
+    project.instance.wipe_assets([dg.AssetKey([DECISIONS, "train", "one"])])
+    assert not project.run().checks["one"].passed
 
 
 @pytest.mark.parametrize(
