@@ -44,7 +44,6 @@ Cause = Literal[
     "norm",
     "direction",
     "distribution",
-    "unseen",
     "schema",
 ]
 Names = Annotated[

@@ -1,19 +1,25 @@
-"""The comparison, from end to end."""
+"""The comparison, from end to end: detect, decide, explain."""
 
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from advval_dagster.engine.baseline import Baseline
 from advval_dagster.engine.checks import CHECKS
 from advval_dagster.engine.checks.check import Comparison
-from advval_dagster.engine.checks.history.history import study_history
 from advval_dagster.engine.checks.notes import target_shift, type_changes
+from advval_dagster.engine.culprits import as_culprits
+from advval_dagster.engine.detect.classifier import Separation, separate
+from advval_dagster.engine.detect.columns import column_evidence
+from advval_dagster.engine.explain.histograms import probability_histogram
+from advval_dagster.engine.findings import culprits_among, judge, worst_by_column
 from advval_dagster.engine.model.workers import start_workers
-from advval_dagster.engine.sample.groups import count_groups
+from advval_dagster.engine.sample.groups import count_groups, recommended_group
 from advval_dagster.engine.sample.splits import Splits
-from advval_dagster.result import CheckResult, Decision, Result, RowCounts, SetAside, worst
+from advval_dagster.result import CheckResult, Decision, Periods, Result, RowCounts, SetAside, worst
 from advval_dagster.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -22,20 +28,12 @@ log = logging.getLogger(__name__)
 def compare(splits: Splits, settings: Settings) -> Result:
     """Run every check that applies. The verdict is the worst of those that decide it."""
     log.debug("Comparing %d columns", len(splits.sample.columns))
-    with start_workers(settings.threads) as workers:
-        comparison = Comparison(splits, study_history(splits), settings, workers)
-        outcomes = {}
-        for check in (check for check in CHECKS if check.applies(settings)):
-            outcomes[check] = outcome = check.run(comparison)
-            comparison = replace(
-                comparison,
-                blames=comparison.blames + outcome.blames,
-                facts={**comparison.facts, **outcome.facts},
-            )
-    train, test = splits.train, splits.test
-    return Result(
-        verdict=worst(outcome.verdict for check, outcome in outcomes.items() if check.decides),
-        checks=tuple(
+    comparison = _examine(splits, settings)
+    checks = []
+    for check in (check for check in CHECKS if check.applies(settings)):
+        outcome = check.run(comparison)
+        comparison = replace(comparison, facts={**comparison.facts, **outcome.facts})
+        checks.append(
             CheckResult(
                 name=check.name,
                 verdict=outcome.verdict,
@@ -44,18 +42,22 @@ def compare(splits: Splits, settings: Settings) -> Result:
                 columns=tuple(outcome.columns),
                 figures=dict(outcome.figures),
             )
-            for check, outcome in outcomes.items()
-        ),
+        )
+    set_aside = dict.fromkeys(comparison.baseline.unjudged, "its new normal starts with test")
+    return Result(
+        verdict=worst(check.verdict for check in checks if check.decides),
+        checks=tuple(checks),
         **comparison.facts,
         rows=RowCounts(
-            train=train.rows,
-            test=test.rows,
-            train_sampled=int(np.sum(~(splits.timeline or splits).sample.is_test)),
-            test_sampled=len(test.positions),
-            empty_skipped=train.empty_rows + test.empty_rows,
+            train=splits.train.rows,
+            test=splits.test.rows,
+            train_sampled=int(np.sum(~comparison.baseline.sample.is_test)),
+            test_sampled=len(splits.test.positions),
+            empty_skipped=splits.train.empty_rows + splits.test.empty_rows,
         ),
         set_aside=tuple(
-            SetAside(column=name, reason=why) for name, why in sorted(splits.set_aside.items())
+            SetAside(column=name, reason=why)
+            for name, why in sorted({**set_aside, **splits.set_aside}.items())
         ),
         waivers=splits.waivers,
         decisions=tuple(_decisions_in_force(splits, settings)),
@@ -63,6 +65,57 @@ def compare(splits: Splits, settings: Settings) -> Result:
         target_shift=target_shift(splits),
         groups=count_groups(splits),
         settings=settings.model_dump(mode="json", exclude={"threads"}),
+    )
+
+
+def _examine(splits: Splits, settings: Settings) -> Comparison:
+    baseline = Baseline(splits)
+    findings = [judge(one, baseline, settings) for one in column_evidence(baseline, settings.seed)]
+    direct = worst_by_column(findings)
+    failing = [finding.name for finding in direct if finding.ruling.severity == "fail"]
+    with start_workers(settings.threads) as workers:
+        separation = separate(baseline, failing, settings, workers)
+    by_classifier = [judge(one, baseline, settings) for one in separation.evidence(failing)]
+    culprits = culprits_among(direct, by_classifier)
+    group = recommended_group(splits, [one.name for one in culprits if one.ruling.is_defect])
+    facts = {
+        **_classifier_facts(separation),
+        "culprits": as_culprits(culprits, baseline, separation, settings, group),
+        "recommended_group": group,
+        "periods": _periods(baseline, separation),
+    }
+    return Comparison(splits, baseline, settings, findings, separation, facts)
+
+
+def _classifier_facts(separation: Separation) -> dict[str, Any]:
+    auc, thresholds = separation.fit.auc, separation.thresholds
+    return {
+        "auc": auc.value,
+        "auc_interval": auc.interval,
+        "p_value": auc.p_value,
+        "threshold": thresholds.fail,
+        "threshold_reason": thresholds.reason,
+        "warn_threshold": thresholds.warn,
+        "importances": tuple(separation.ranking.values()),
+        "settled": separation.is_settled,
+        "probabilities": probability_histogram(separation.fit),
+    }
+
+
+def _periods(baseline: Baseline, separation: Separation) -> Periods | None:
+    splits, timeline = baseline.splits, baseline.timeline
+    if splits.time is None:
+        return None
+    not_moving = {*(column.name for column in separation.sample.columns), *baseline.unjudged}
+    return Periods(
+        column=splits.time.name,
+        overlap=splits.overlap,
+        past_aucs=tuple(separation.past_aucs),
+        moving_columns=tuple(c.name for c in splits.sample.columns if c.name not in not_moving),
+        unit=timeline and timeline.grid.unit,
+        train_periods=timeline.past if timeline else 0,
+        test_periods=len(timeline.sizes) - timeline.past if timeline else 0,
+        no_history=splits.no_history,
     )
 
 

@@ -77,6 +77,7 @@ class Culprit(Facts):
     defect: bool  # proven to be altered, which weights must not paper over
     share: float | None = None  # of test's rows that are hit; format 1 lacks it
     where: Where | None = None
+    since: date | None = None
     importance: float  # once the culprits before it, which may hide it, are gone
     auc_without: float
     histogram: Histogram  # of the segment, if there is one

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from advval_dagster.errors import InputError
 from advval_dagster.tables.arrow_types import to_series
 from advval_dagster.tables.dialects import DecimalMark, Dialect, Epoch
+from advval_dagster.tables.missing_markers import MISSING_MARKERS
 from advval_dagster.tables.number_formats import (
     UNUSUAL,
     NumberFormat,
@@ -21,9 +22,6 @@ from advval_dagster.tables.number_formats import (
 )
 from advval_dagster.tables.table import Table
 
-MISSING_MARKERS = pa.array(
-    ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "None", "\\N", "."]
-)
 BOOLEANS = pa.array(["True", "False"])
 BOOLEAN, WRITTEN_DATE = "^(?i:true|false)$", r"^\d{1,4}[-/.]\d\d?[-/.]\d"
 NEARLY_ALL = 0.95  # of distinct values: a few stray ones do not change what a column holds
@@ -79,7 +77,7 @@ class _TextColumn:
 
     @classmethod
     def of(cls, distinct: pa.Array, currency: str | None) -> "_TextColumn":
-        is_marker = pc.is_in(distinct, MISSING_MARKERS)
+        is_marker = pc.is_in(distinct, pa.array(MISSING_MARKERS))
         probed = distinct.filter(pc.invert(is_marker))[:PROBED_VALUES]
         marks = possible_marks(with_plain_sign(probed, currency))
         return cls(distinct, distinct.filter(is_marker).to_pylist(), currency, marks)

@@ -8,7 +8,7 @@ import pytest
 from helpers import named
 
 from advval_dagster import InputError, reweight, validate
-from advval_dagster.engine.checks.segment_search import _grown
+from advval_dagster.engine.detect.segment_search import _segment_cells
 
 ROWS = 5000
 SHOPS = [f"shop {letter}" for letter in "abcdefghijklmn"]
@@ -204,7 +204,7 @@ def test_values_that_other_segments_reach_are_not_far_out():
 def test_a_range_holds_every_row_between_its_ends():
     z = np.array([0, 0, 0.5, 5, 0, 6, 0, 4, -1])  # the first two cells are no ranges
     too_few_rows = np.arange(len(z)) == 4
-    assert np.flatnonzero(_grown(z, ~too_few_rows, is_range=True)).tolist() == [3, 4, 5]
+    assert np.flatnonzero(_segment_cells(z, ~too_few_rows, is_range=True)).tolist() == [3, 4, 5]
 
 
 def test_a_few_values_may_all_be_round_by_chance(rng):

@@ -47,7 +47,7 @@ CHECKS = (
     ),
     Check(AUC_CHECK, "auc", "A classifier cannot tell the splits apart too well.", decides=True),
     Check("no_shared_rows", "shared_rows", "Test rows occur in train no more than by duplication."),
-    Check("no_new_gaps", "new_missing", "No missing values or placeholders newly cover over 2%."),
+    Check("no_new_gaps", "new_gaps", "No missing values or placeholders newly cover over 2%."),
     Check("no_target_leak", "target_leak", "No one column gives the target away.", needs="target"),
     Check(
         "target_relation_holds",

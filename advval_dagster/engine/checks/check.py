@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from advval_dagster.engine.checks.blame import Blame
-from advval_dagster.engine.checks.history.history import History
-from advval_dagster.engine.model.workers import Workers
+from advval_dagster.engine.baseline import Baseline
+from advval_dagster.engine.detect.classifier import Separation
+from advval_dagster.engine.findings import Finding
 from advval_dagster.engine.sample.splits import Splits
 from advval_dagster.result import Verdict
 from advval_dagster.settings import Settings
@@ -16,19 +16,19 @@ MOST_LISTED = 10
 
 @dataclass(frozen=True)
 class Comparison:
-    """What there is to judge.
+    """What the detectors found, for the checks to report.
 
     Attributes:
-        history: None without a `time_column`, or with too few periods.
-        blames, facts: From the checks that ran before.
+        findings: Against single columns, with their verdicts. Some may pass.
+        facts: The fields of `Result` that are known so far.
     """
 
     splits: Splits
-    history: History | None
+    baseline: Baseline
     settings: Settings
-    workers: Workers
-    blames: tuple[Blame, ...] = ()
-    facts: Mapping[str, Any] = field(default_factory=dict)
+    findings: Sequence[Finding]
+    separation: Separation
+    facts: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,6 @@ class Outcome:
         description: In plain text, with what to do about it.
         columns: Those that it blames.
         figures: Numbers that a host may plot over time.
-        blames: What it holds against columns, which become the result's culprits.
         facts: Fields of `Result` that this check fills, or adds to.
     """
 
@@ -47,7 +46,6 @@ class Outcome:
     description: str
     columns: Sequence[str] = ()
     figures: Mapping[str, float] = field(default_factory=dict)
-    blames: tuple[Blame, ...] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from advval_dagster.engine.causes.shift import describe_shift
 from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.dtypes import type_family
+from advval_dagster.engine.explain.shift import describe_shift
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.sample.splits import Splits
 from advval_dagster.engine.stats.distances import shares_of

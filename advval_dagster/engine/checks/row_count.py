@@ -3,9 +3,9 @@
 import numpy as np
 
 from advval_dagster.engine.checks.check import Comparison, Outcome
-from advval_dagster.engine.checks.history.departures import Departure
-from advval_dagster.engine.checks.history.forecast import forecast
-from advval_dagster.engine.checks.history.statistics import LOG, Series
+from advval_dagster.engine.history.departures import Departure
+from advval_dagster.engine.history.forecast import forecast
+from advval_dagster.engine.history.series import LOG, Series
 
 MATERIAL_FACTOR = 1.8
 TESTS = 3  # so that about one honest period in thirty would warn, were any change to matter
@@ -25,6 +25,7 @@ def run(comparison: Comparison) -> Outcome:
         "{} rows",
         counts,
         1 / np.sqrt(counts),
+        timeline.is_past,
         np.log(MATERIAL_FACTOR),
         LOG,
         "{:,.0f}".format,
@@ -32,7 +33,7 @@ def run(comparison: Comparison) -> Outcome:
     (found,) = forecast([series], timeline, TESTS)
     departure, unit = Departure(found, timeline), timeline.grid.unit
     figures = {"rows": counts[departure.first], "expected": found.expected[departure.first]}
-    if departure.verdict == "pass":
+    if not departure.severity:
         return Outcome("pass", f"Test has a usual number of rows for a {unit}.", figures=figures)
     subject = "Test has" if len(counts) - timeline.past == 1 else f"One {unit} of test has about"
     text = f"{subject} {departure.explanation()} Check that the load is complete, and ran once."

@@ -14,7 +14,8 @@ from advval_dagster.engine.columns.precision import DAY
 AGREEMENT = 0.99
 PROBE_ROWS = 200  # of each side
 TOLERANCE = 0.005  # of a part's range in the data: sines are often rounded
-MIN_CORRELATION = 0.9  # a column that follows no part even this closely is not tried
+# A column must follow a part this closely in one of the zones. Its own zone may lie between them.
+MIN_CORRELATION = 0.7
 MIN_STEPS = 6  # distinct values, from which a column can be seen to count with time
 ZONE_OFFSETS = np.array([0, -12 * 3600, 14 * 3600])  # the parts may be local where time is UTC
 CYCLES = {"month": 12, "weekday": 7, "week": 52, "day of year": 365.25, "day": 31, "quarter": 4}
@@ -61,8 +62,8 @@ def calendar_functions(
     times = by_level[time.codes[rows]] + (ZONE_OFFSETS[:, None] if is_dates else np.zeros((1, 1)))
     parts = np.array([times, *(_parts(times) if is_dates else ())], float)  # by part, zone and row
     parts = parts[np.ptp(parts, axis=(1, 2)) > 0]
-    centred = parts[:, 0] - parts[:, 0].mean(axis=1, keepdims=True)
-    directions = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
+    centred = parts - parts.mean(axis=2, keepdims=True)
+    directions = centred / np.maximum(np.linalg.norm(centred, axis=2, keepdims=True), 1e-300)
     found = []
     for column in columns:
         values = _calendar_values(column)[column.codes[rows]]
@@ -70,9 +71,8 @@ def calendar_functions(
         if known.mean() < AGREEMENT or not np.ptp(values[known]):
             continue
         away = np.where(known, values - values[known].mean(), 0)
-        follows = np.abs(directions @ away) > MIN_CORRELATION * np.linalg.norm(away)
-        equals = np.mean(parts[:, :, ::10] == values[::10], axis=2).sum(axis=1) > AGREEMENT / 2
-        if any(_restates(values, part, is_test[rows]) for part in parts[follows | equals]):
+        follows = np.abs(directions @ away).max(axis=1) > MIN_CORRELATION * np.linalg.norm(away)
+        if any(_restates(values, part, is_test[rows]) for part in parts[follows]):
             found.append(column)
     return found
 

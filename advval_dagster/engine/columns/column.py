@@ -1,8 +1,9 @@
 """The one form that every column takes in the engine."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,8 @@ NO_LABELS = pa.array([], pa.large_string())
 FLOAT32_RESOLUTION = 1e-4
 PROBE_VALUES = 64
 CODE = np.int32  # the type of a level's number: the sample's codes are much of its memory
+
+Fact = TypeVar("Fact")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,14 +76,22 @@ class Column:
         """What else varies about the values, by name: a number or NaN for each level."""
         if self.contents is not None:
             return self.contents.varying_measures
-        if "derived" not in self._shared:  # kept in their own types, which are smaller than floats
-            self._shared["derived"] = derived_values(self.kind, self.numbers, self.labels)
+        # They are kept in their own types, which are smaller than floats.
+        found = self.remembered(
+            "derived", lambda: derived_values(self.kind, self.numbers, self.labels)
+        )
         return {
             name: self.by_level(np.nan, own, np.nan)
             if self.kind is LABEL
             else self.by_level(own, np.nan, np.nan)
-            for name, own in self._shared["derived"].items()
+            for name, own in found.items()
         }
+
+    def remembered(self, name: str, compute: Callable[[], Fact]) -> Fact:
+        """A fact about the levels, which is computed once for all subsets of the rows."""
+        if name not in self._shared:
+            self._shared[name] = compute()
+        return self._shared[name]
 
     def label(self, level: int) -> str:
         return self.labels[level - 1 - len(self.numbers)].as_py()

@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 from advval_dagster.engine.columns.precision import DAY
+from advval_dagster.tables.missing_markers import ANY_MARKER
 
-BLANK = r"^\s*(?i:nan|nat|none|null|na|n/a|#n/a|<na>)?\s*$"
+BLANK = rf"^\s*{ANY_MARKER}?\s*$"
 NUMBER_TEXT = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|inf)$"
 ISO_DATE = r"^\d{4}-\d\d(-\d\d([T ]\d.*)?)?$"
 MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"

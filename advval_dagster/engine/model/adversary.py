@@ -96,8 +96,12 @@ class Adversary:
         ]
         return combine([model.auc for model in models], other.effective_rows)
 
-    def relation_changes(self, columns: Sequence[Column]) -> Counter[Column]:
-        return sum((features.relation_changes(columns) for features, *_ in self._folds), Counter())
+    def changed_relations(self, columns: Sequence[Column]) -> Counter[tuple[Column, Column]]:
+        """The pairs of these columns whose relation changed, each with how surely it did."""
+        changes: Counter[tuple[Column, Column]] = Counter()
+        for features, *_ in self._folds:
+            changes.update({one.columns: round(one.z) for one in features.pairs_among(columns)})
+        return changes
 
     def _fit(
         self, fold: FoldFeatures, held: Rows, codes: Codes, columns: Sequence[Column]

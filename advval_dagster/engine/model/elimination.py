@@ -1,7 +1,9 @@
 """Remove the worst column and refit until the splits pass: one fault hides another."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,19 +28,28 @@ PARTNER_ERRORS = 3
 CHANCE_DISTANCE = ks_limit(0.001)
 
 
+class Partner(NamedTuple):
+    """A column whose relation to the removed one changed. It `is_as_likely` to be the broken one
+    if it lost as many relations."""
+
+    column: Column
+    is_as_likely: bool
+
+
 @dataclass(frozen=True)
 class Removal:
     """One step of the search.
 
     Attributes:
         importance: Once the columns before it are gone.
-        partner: The most important of the others, if any matters.
+        was_known: Whether another detector had found it already.
     """
 
     name: str
     importance: float
     auc_without: Auc
-    partner: Column | None
+    was_known: bool
+    partner: Partner | None = None
 
 
 def remove_culprits(
@@ -59,7 +70,7 @@ def remove_culprits(
         importance = ranking[used[0]].importance if used else 0.0
         # A classifier that never used the column is one without it.
         fit = adversary.fit(rest) if used else replace(fit, columns=rest)
-        removals.append(Removal(name, importance, fit.auc, None))
+        removals.append(Removal(name, importance, fit.auc, was_known=True))
         is_ranked = is_ranked and not used
     skipped: set[Column] = set()
     while thresholds.verdict(fit.auc) != "pass" and len(removals) < MAX_CULPRITS:
@@ -73,27 +84,43 @@ def remove_culprits(
         if found >= USUAL_LIMIT and _own_distance(adversary, worst) < PLAIN_DISTANCE:
             break
         fit = adversary.fit([column for column in fit.columns if column is not worst])
-        removals.append(
-            Removal(worst.name, ranking[worst].importance, fit.auc, _partner(worst, ranking))
-        )
+        partner = _partner(adversary, worst, ranking)
+        removals.append(Removal(worst.name, ranking[worst].importance, fit.auc, False, partner))
     return removals
 
 
 def _worst(adversary: Adversary, ranking: dict[Column, Importance]) -> Column:
-    """The most important column. Among rivals, the one that also moved alone, or else lost more
-    of its relations."""
-    top = next(iter(ranking.values()))
-    floor = top.importance - max(RIVAL_SHARE * top.importance, RIVAL_ERRORS * top.error)
-    rivals = [column for column, found in ranking.items() if found.importance >= floor]
-    if len(rivals) == 1:
-        return rivals[0]
-    relations = adversary.relation_changes(list(ranking))
-    return max(rivals, key=lambda column: (_own_distance(adversary, column), relations[column]))
+    """The most important column. Among rivals, the one that also moved alone. If none did, a
+    relation broke, and the column that lost most relations is on the wrong rows."""
+    top, found = next(iter(ranking.items()))
+    floor = found.importance - max(RIVAL_SHARE * found.importance, RIVAL_ERRORS * found.error)
+    rivals = [column for column, one in ranking.items() if one.importance >= floor]
+    moved = max(rivals, key=lambda column: _own_distance(adversary, column))
+    if _own_distance(adversary, moved):
+        return moved
+    pairs = adversary.changed_relations(list(ranking))
+    involved = [column for pair in pairs if set(pair) & set(rivals) for column in pair]
+    return max(involved, key=_by_column(pairs).__getitem__, default=top)
 
 
-def _partner(worst: Column, ranking: dict[Column, Importance]) -> Column | None:
+def _partner(
+    adversary: Adversary, worst: Column, ranking: dict[Column, Importance]
+) -> Partner | None:
+    pairs = adversary.changed_relations(list(ranking))
+    lost = _by_column(pairs)
+    for pair, _ in pairs.most_common():
+        if worst in pair:
+            (other,) = set(pair) - {worst}
+            return Partner(other, lost[other] >= (1 - RIVAL_SHARE / 2) * lost[worst])
     others = (c for c, found in ranking.items() if found.importance > PARTNER_ERRORS * found.error)
-    return next((column for column in others if column is not worst), None)
+    return next((Partner(column, True) for column in others if column is not worst), None)
+
+
+def _by_column(pairs: Counter[tuple[Column, Column]]) -> Counter[Column]:
+    lost: Counter[Column] = Counter()
+    for pair, change in pairs.items():
+        lost.update(dict.fromkeys(pair, change))
+    return lost
 
 
 def _own_distance(adversary: Adversary, column: Column) -> float:

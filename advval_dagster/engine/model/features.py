@@ -1,6 +1,5 @@
 """The features that one fold's classifier gets, chosen on its fitting rows alone."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -63,20 +62,13 @@ class FoldFeatures:
     def of(self, columns: Sequence[Column]) -> dict[Feature, np.ndarray]:
         """The features that use only `columns`, each with its bins on the fitting rows."""
         features = {one: bins for column in columns for one, bins in self._own[column].items()}
-        for pair in self._pairs_among(columns)[:MAX_PAIRS]:
+        for pair in self.pairs_among(columns)[:MAX_PAIRS]:
             encoder = PairEncoder({column: self._coarse(column) for column in pair.columns})
             features[encoder] = encoder.fit(self._codes, self.rows)
         z_scores = {column: self._z_scores[column] for column in columns}
         if discriminant := linear_discriminant(z_scores, self._matrix):
             features[discriminant] = discriminant.bins(self._codes)
         return features
-
-    def relation_changes(self, columns: Sequence[Column]) -> Counter[Column]:
-        """How much each column's relations to the others changed, in all."""
-        changes: Counter[Column] = Counter()
-        for pair in self._pairs_among(columns):
-            changes.update(dict.fromkeys(pair.columns, round(pair.z)))
-        return changes
 
     def _matrix(self, columns: Sequence[Column]) -> ContrastMatrix:
         contrasts = {column: self._encoding.contrasts[column] for column in columns}
@@ -106,7 +98,7 @@ class FoldFeatures:
         if (words := self._encoding.words[column]) is not None:
             yield WordEncoder(column, words)
 
-    def _pairs_among(self, columns: Sequence[Column]) -> list[ChangedPair]:
+    def pairs_among(self, columns: Sequence[Column]) -> list[ChangedPair]:
         allowed = set(columns)
         return [pair for pair in self._pairs if allowed.issuperset(pair.columns)]
 

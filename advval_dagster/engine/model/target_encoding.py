@@ -123,3 +123,12 @@ def split_words(column: Column) -> tuple[sparse.csr_array, pa.Array] | None:
         shape=(column.levels, len(words.dictionary)),
     )
     return counts, words.dictionary
+
+
+def words_held(column: Column) -> tuple[sparse.csr_array, pa.Array] | None:
+    """For free text, a 1 for each word that a level holds, however often; and the words."""
+    if (words := split_words(column)) is None:
+        return None
+    held = words[0].copy()  # its indices are Arrow's, and cannot be sorted in place
+    held.sum_duplicates()
+    return held.sign(), words[1]

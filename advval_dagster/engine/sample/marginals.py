@@ -24,7 +24,9 @@ ROUGHLY = 0.15
 FALSE_SURPLUSES, CAUSES_A_COLUMN = 0.002, 5
 MIN_HIT_ROWS = 12  # with sides of equal size, fewer are never beyond chance
 NEW_RATIO = 10  # a value is new if it is this many times commoner on its side
-MANY_VALUES = 12  # more than a code or a small count has
+FEW_VALUES, MANY_VALUES = 8, 12  # codes have no more; and small counts seldom have more
+NEARLY_ALL, NOTABLE_SHARE = 0.99, 0.05
+SIDES = ("train", "test")
 
 
 @dataclass(frozen=True)
@@ -54,15 +56,15 @@ class Marginals:
         codes, is_test = (
             own if rows is None else own.take(rows) for own in (column.codes, sample.is_test)
         )
-        train_rows = is_test.searchsorted(True)
-        sides = codes[:train_rows], codes[train_rows:]
-        counts = np.array([np.bincount(side, minlength=column.levels) for side in sides])
+        cells = codes + column.levels * is_test.astype(codes.dtype)
+        counts = np.bincount(cells, minlength=2 * column.levels).reshape(2, -1)
         return cls(column, counts, sample, rows, usual)
 
     @cached_property
     def rows_by_side(self) -> list[np.ndarray]:
         rows = np.arange(len(self.sample.is_test)) if self.rows is None else self.rows
-        return np.split(rows, [np.searchsorted(self.sample.is_test[rows], True)])
+        is_test = self.sample.is_test[rows]
+        return [rows[~is_test], rows[is_test]]
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -91,11 +93,6 @@ class Marginals:
         return self.sampling_tolerance + (self.usual or 0)
 
     @property
-    def suspect_sides(self) -> tuple[int, ...]:
-        """A fault in the past is no fault of the present."""
-        return (1,) if self.sample.is_timeline else (1, 0)
-
-    @property
     def singletons(self) -> np.ndarray:
         """A mask of the values that one record of train has, with its duplicates."""
         train = self.counts[0]
@@ -122,25 +119,18 @@ class Marginals:
             mask[level] = True
         return mask
 
-    def is_new(self, levels: np.ndarray, side: int = 1) -> bool:
-        shares = self.shares @ levels
-        return bool(shares[side] > NEW_RATIO * shares[1 - side])
-
-    def has_surplus(
-        self, levels: np.ndarray, side: int = 1, tries: int = 1, also_in_other: float = 0
-    ) -> bool:
+    def has_surplus(self, levels: np.ndarray, side: int = 1, tries: int = 1) -> bool:
         """Whether the side has more rows at these levels, the best of `tries`, than by chance."""
         counts = self.counts @ levels
-        own, other = counts[side], counts[1 - side] + also_in_other
+        own, other = counts[side], counts[1 - side]
         limit = self.false_alarms / tries
         share = self.sizes[side] / max(self.sizes.sum(), 1)
-        if own < MIN_HIT_ROWS or excess_p_value(own, other, share) > limit:
+        if not own or excess_p_value(own, other, share) > limit:
             return False
         rows = self.rows_by_side[side]
         clusters = self.sample.clusters[rows[levels[self.column.codes[rows]]]]
         effect = len(clusters) / effective_count(clusters)
-        own, other = own / effect, other / effect
-        return bool(own >= MIN_HIT_ROWS and excess_p_value(own, other, share) <= limit)
+        return bool(excess_p_value(own / effect, other / effect, share) <= limit)
 
     def filled(self) -> "Marginals":
         """Of the rows that have a value. Unlike `without`, it changes `rows` too."""

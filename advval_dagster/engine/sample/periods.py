@@ -27,6 +27,7 @@ ENOUGH_PERIODS, WANTED_PERIODS = 6, 20
 MAX_PERIODS = 400  # the latest; a year of days
 MAX_TEST_PERIODS = 100
 STRAYS = 0.001  # of the rows, at either end of a side, whose times are not to be trusted
+MOST_ASTRAY = 0.05  # of the rows, at either end, may have a time that is far from all others
 MOST_MISSED = 0.25  # of a period, where train begins or ends within it
 
 
@@ -71,7 +72,8 @@ def cut_into_periods(
     past: np.ndarray, present: np.ndarray, is_dates: bool, train_rows: int
 ) -> Grid:
     """From the sampled times of train and of test."""
-    past, present = (np.sort(times[np.isfinite(times)]) for times in (past, present))
+    past = trusted(past)
+    present = trusted(present, past[-1] - past[0])
     start, end = _ends(past)
     if present[len(present) // 2] <= past[int(0.99 * (len(past) - 1))] or present[-1] <= end:
         raise NoHistoryError("test is not later than train")
@@ -106,6 +108,14 @@ def cut_into_periods(
     if best.last - best.first + 1 < MIN_PERIODS:
         raise too_few_periods(periods(best), best)
     return best
+
+
+def trusted(times: np.ndarray, least_width: float = 0) -> np.ndarray:
+    """The known times, ascending, without the few that lie far from all others, as 2099 does."""
+    times = np.sort(times[np.isfinite(times)])
+    low, high = np.quantile(times, [MOST_ASTRAY, 1 - MOST_ASTRAY], method="nearest")
+    reach = max(high - low, least_width) or np.inf
+    return times[(times >= low - reach) & (times <= high + reach)]
 
 
 def too_few_periods(count: int, grid: Grid) -> NoHistoryError:

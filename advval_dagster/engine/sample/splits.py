@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import numpy as np
 import pandas as pd
 
-from advval_dagster.engine.columns.calendar import calendar_functions, time_problems
+from advval_dagster.engine.columns.calendar import calendar_functions, clock, time_problems
 from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.columns.identifiers import is_identifier
 from advval_dagster.engine.columns.nested import read_nested
@@ -17,7 +17,7 @@ from advval_dagster.engine.sample.duplicates import (
     entity_clusters,
     row_patterns,
 )
-from advval_dagster.engine.sample.periods import NoHistoryError
+from advval_dagster.engine.sample.periods import NoHistoryError, trusted
 from advval_dagster.engine.sample.sample import Sample, one_row_each
 from advval_dagster.engine.sample.selection import (
     NO_COLUMN_LEFT,
@@ -28,7 +28,7 @@ from advval_dagster.engine.sample.selection import (
 from advval_dagster.engine.sample.timeline import PastRows, Timeline, build_timeline, sample_past
 from advval_dagster.errors import InputError
 from advval_dagster.result import Waiver
-from advval_dagster.settings import MIN_ROWS, Settings
+from advval_dagster.settings import MIN_ROWS, WHOLE_TABLE, Settings
 from advval_dagster.tables.nesting.unnesting import naming_fields
 from advval_dagster.tables.sampled import SampledTable
 
@@ -48,6 +48,7 @@ class Splits:
         target, group, time: The columns that the settings name. A side that lacks the target
             has it missing in every row.
         timeline, no_history: With `time_column`, a sample of every period, or why there is none.
+        new_normal: For each compared column that has one, the day on which its history starts.
     """
 
     train: SampledTable
@@ -64,6 +65,14 @@ class Splits:
     time: Column | None
     timeline: Timeline | None
     no_history: str | None
+    new_normal: Mapping[str, date]
+
+    @property
+    def overlap(self) -> float:
+        """The share of test's rows that lie before the end of train."""
+        assert self.time is not None
+        times, is_test = self.time.values(), self.sample.is_test
+        return float(np.mean(times[is_test] < trusted(times[~is_test])[-1]))
 
 
 def read_splits(train: SampledTable, test: SampledTable, settings: Settings) -> Splits:
@@ -95,6 +104,12 @@ def read_splits(train: SampledTable, test: SampledTable, settings: Settings) -> 
         rest = [column for column in optional if column not in identifiers]
         for column in calendar_functions(rest, time, is_test):
             set_aside[column.name] = f"a calendar function of {time.name}"
+
+    if settings.new_normal and not problems and not (time and clock(time)[1]):
+        problems.append(
+            "new_normal starts a column's history at a date, so it needs a time_column= that "
+            "holds dates. Set one, or waive the change for a while with accept=."
+        )
 
     today = datetime.now(UTC).date()
     waivers = tuple(
@@ -138,7 +153,17 @@ def read_splits(train: SampledTable, test: SampledTable, settings: Settings) -> 
         time,
         build_timeline(past, pooled, sample, test.rows, settings) if past else None,
         no_history,
+        _new_normal(features, settings),
     )
+
+
+def _new_normal(features: list[Column], settings: Settings) -> dict[str, date]:
+    """Where both a column and the whole table have a day, the later one counts."""
+    days = {
+        column.name: [settings.new_normal.get(name) for name in (column.name, WHOLE_TABLE)]
+        for column in features
+    }
+    return {name: max(filter(None, own)) for name, own in days.items() if any(own)}
 
 
 def _names_to_read(

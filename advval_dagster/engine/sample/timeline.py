@@ -1,7 +1,7 @@
 """A sample of every period: train's, which are the history, and then test's."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -18,6 +18,7 @@ from advval_dagster.engine.sample.duplicates import (
     entity_clusters,
     row_patterns,
 )
+from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.sample.periods import (
     MIN_PERIODS,
     Grid,
@@ -55,6 +56,7 @@ class Timeline:
         period: Each row's period, from 0.
         numbers: Each period's number on the grid; test's start at 0.
         table_rows: Each period's rows in its whole table; for test's, an estimate.
+        entities: With `group`, a cluster for each entity over all periods.
     """
 
     grid: Grid
@@ -64,11 +66,16 @@ class Timeline:
     period: np.ndarray
     numbers: np.ndarray
     table_rows: np.ndarray
+    entities: np.ndarray | None
 
     @cached_property
     def past(self) -> int:
         """How many of the periods are train's."""
         return int(np.count_nonzero(self.numbers < 0))
+
+    @cached_property
+    def is_past(self) -> np.ndarray:
+        return self.numbers < 0
 
     @cached_property
     def horizon(self) -> int:
@@ -88,6 +95,16 @@ class Timeline:
     def rank(self) -> np.ndarray:
         """Each row's place in its period. The first n of a period are a uniform sample of it."""
         return np.arange(len(self.period)) - (np.cumsum(self.sizes) - self.sizes)[self.period]
+
+    def between(
+        self, column: Column, earlier: np.ndarray, later: np.ndarray, usual: float = 0.0
+    ) -> Marginals:
+        """The column in two masks of periods, as if the `earlier` were train and the others test."""
+        rows = np.flatnonzero((earlier | later)[self.period])
+        sample = self.sample
+        if (later & self.is_past).any():
+            sample = replace(sample, is_test=later[self.period])
+        return Marginals.of(column, sample, rows, usual)
 
 
 def sample_past(
@@ -148,13 +165,13 @@ def build_timeline(
     columns = {name: column.take(rows) for name, column in pooled.items()}
     compared = [columns[column.name] for column in sample.columns]
     is_test, clusters = numbers[period] >= 0, np.arange(len(rows))
-    if settings.group is not None:
-        clusters = entity_clusters(columns[settings.group]) * len(numbers) + period
-        clusters = np.unique(clusters, return_inverse=True)[1]
+    entities = None if settings.group is None else entity_clusters(columns[settings.group])
+    if entities is not None:
+        clusters = np.unique(entities * len(numbers) + period, return_inverse=True)[1]
     elif np.sum(~sample.is_test) > NOTABLE_DUPLICATES * sample.effective_rows[0]:
         clusters = duplicate_clusters(compared, row_patterns(compared), is_test)
     timed = Sample(compared, is_test, clusters, is_timeline=True)
-    return Timeline(grid, timed, columns, columns[time.name], period, numbers, table_rows)
+    return Timeline(grid, timed, columns, columns[time.name], period, numbers, table_rows, entities)
 
 
 def _times(time: Column, cells: pd.Series) -> np.ndarray:

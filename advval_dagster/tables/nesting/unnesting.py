@@ -99,14 +99,18 @@ def naming_fields(settings: Settings, nestings: Iterable[Nesting], known: set[st
         for name in settings.ignore
         if name in known or set(settings.ignore).isdisjoint(_parents(name))
     ]
+
     # A field's own date counts over its parent's.
-    waivers = sorted(settings.accept.items(), key=lambda item: item[0] in known)
-    accept = {name: until for parent, until in waivers for name in expanded([parent])}
+    def by_field(entries: Mapping[str, Any]) -> dict[str, Any]:
+        parents_first = sorted(entries.items(), key=lambda item: item[0] in known)
+        return {name: entry for parent, entry in parents_first for name in expanded([parent])}
+
     changes = {
         "features": settings.features and expanded(settings.features),
         "ignore": expanded(ignored),
         "keep": expanded(settings.keep),
-        "accept": accept,
+        "accept": by_field(settings.accept),
+        "new_normal": by_field(settings.new_normal),
     }
     return settings.model_copy(update=changes)
 

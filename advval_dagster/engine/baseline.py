@@ -1,0 +1,130 @@
+"""What test is set beside: all of train, or each column's sound periods of the past."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+
+from advval_dagster.engine.columns.calendar import clock
+from advval_dagster.engine.columns.column import Column
+from advval_dagster.engine.history.column_history import ColumnHistory
+from advval_dagster.engine.history.counts import leeway
+from advval_dagster.engine.history.departures import Departure
+from advval_dagster.engine.history.forecast import forecast
+from advval_dagster.engine.history.series import Series
+from advval_dagster.engine.history.study import Study
+from advval_dagster.engine.sample.marginals import Marginals
+from advval_dagster.engine.sample.on_demand import OnDemand
+from advval_dagster.engine.sample.splits import Splits
+
+# A period belongs to a new normal if this share of its rows does: days may begin in another zone.
+MOSTLY = 0.75
+
+
+class Baseline:
+    """The rows that each column of test is compared with.
+
+    Attributes:
+        timeline: None without a `time_column`, or with too few periods.
+        sample: The rows of both sides. With a timeline, they are its rows.
+        columns: Every column that was read, by name, with those rows.
+        sides: For each judged column, its values in the baseline and in test.
+        histories: For each judged column, what its past shows. Empty without a timeline.
+        unjudged: The columns whose new normal starts with test, which have no baseline.
+    """
+
+    def __init__(self, splits: Splits) -> None:
+        self.splits, self.timeline = splits, splits.timeline
+        source = splits.timeline or splits
+        self.sample, self.columns = source.sample, source.columns
+        self._since = {name: self._rows_since(day) for name, day in splits.new_normal.items()}
+        names = [column.name for column in (*splits.sample.columns, *splits.waived)]
+        self.unjudged = [name for name in names if not self._eligible(name).any()]
+        self.sides = OnDemand([name for name in names if name not in self.unjudged], self._sides)
+        self.histories: Mapping[str, ColumnHistory] = {}
+        self._tests = 1
+        if self.timeline is not None:
+            eligible = {self.columns[name]: self._eligible(name) for name in self.sides}
+            study = Study(self.timeline, eligible, self.others())
+            self.histories, self._tests = study.histories, study.tests
+
+    def others(self, without: Collection[str] = ()) -> list[Column]:
+        """The columns that may name a segment, or show that other rows have come."""
+        target, group = self.splits.target, self.splits.group
+        names = [name for name in self.sides if name not in without]
+        is_test = self.splits.sample.is_test
+        if target and all(target.codes[side].any() for side in (is_test, ~is_test)):
+            names.append(target.name)
+        if group and self.timeline and group.name not in without:
+            names.append(group.name)
+        return [self.columns[name] for name in names]
+
+    def keys(self, without: Collection[str] = ()) -> list[Column]:
+        """The columns that may say where some of test's rows lie."""
+        time = self.splits.time
+        return [*self.others(without), *([self.columns[time.name]] if time else [])]
+
+    def leeway(self, name: str) -> float:
+        """By how many times to widen the column's range, before a value is far beyond it."""
+        if self.timeline is None or name not in self.histories:
+            return 1.0
+        history, timeline = self.histories[name], self.timeline
+        ahead = timeline.horizon + len(timeline.sizes) - timeline.past
+        # A column that moves may go on doing so, for as long as test lies ahead.
+        return leeway(history.sound) * (max(1, 2 * ahead / timeline.past) if history.moves else 1)
+
+    def judge(self, series: Sequence[Series], tests: int = 0) -> list[Departure]:
+        """Set further series beside their past, if they have enough. They were chosen as the most
+        unusual of this many `tests`."""
+        assert self.timeline is not None
+        found = forecast(series, self.timeline, self._tests + tests)
+        return [Departure(one, self.timeline) for one in found]
+
+    def names_of_rows(self) -> list[Marginals]:
+        """The IDs and the group. Their values are new by nature, but must not be lost."""
+        splits = self.splits
+        columns = [*splits.identifiers, *filter(None, [splits.group])]
+        return [self._sides(column.name) for column in columns]
+
+    @cached_property
+    def shared_periods(self) -> tuple[np.ndarray, set[str]]:
+        """For a search in many columns at once: the past periods that count for all of them, and
+        the names of the columns which are left out because they would cost too many periods."""
+        if self.timeline is None:
+            return np.ones(1, bool), {name for name, rows in self._since.items() if not rows.all()}
+        table = np.any([one.eligible for one in self.histories.values()], axis=0)
+        periods, apart = self.timeline.is_past & table, set(self.unjudged)
+        for name, history in sorted(self.histories.items(), key=lambda one: -one[1].current.sum()):
+            if np.sum(periods & history.current) >= MOSTLY * np.sum(table):
+                periods = periods & history.current
+            else:
+                apart.add(name)
+        return periods, apart
+
+    def _sides(self, name: str) -> Marginals:
+        column = self.columns[name]
+        if self.timeline is None:
+            rows = self._since.get(name)
+            return Marginals.of(column, self.sample, None if rows is None else np.flatnonzero(rows))
+        history = self.histories.get(name)
+        sound = history.sound if history else self.timeline.is_past
+        # Beside the whole past, a column that moves may lie anywhere.
+        usual = float(not history or history.moves or not history.forecasts)
+        return self.timeline.between(column, sound, ~self.timeline.is_past, usual)
+
+    def _eligible(self, name: str) -> np.ndarray:
+        """A mask of the past periods, or else of train's rows, since the column's new normal."""
+        rows, timeline = self._since.get(name), self.timeline
+        if timeline is None:
+            return ~self.sample.is_test & (True if rows is None else rows)
+        if rows is None:
+            return timeline.is_past
+        return timeline.is_past & (np.bincount(timeline.period, rows) >= MOSTLY * timeline.sizes)
+
+    def _rows_since(self, day: date) -> np.ndarray:
+        """A mask of test's rows and of train's from this day on. All, if the day is yet to come."""
+        assert self.splits.time is not None
+        time, is_test = self.columns[self.splits.time.name], self.sample.is_test
+        is_later = clock(time)[0][time.codes] >= np.datetime64(day, "s").astype(float)
+        return is_later | is_test | (not is_later[is_test].any())

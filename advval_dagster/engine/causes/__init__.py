@@ -1,1 +1,0 @@
-"""What went wrong with a column: a file for each family of causes."""

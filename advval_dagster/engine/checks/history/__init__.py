@@ -1,1 +1,0 @@
-"""Each column against its own history."""

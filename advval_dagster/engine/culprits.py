@@ -1,0 +1,101 @@
+"""A finding, as a result gives it: with its remedy and its charts."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+
+from advval_dagster.engine.baseline import Baseline
+from advval_dagster.engine.columns.calendar import clock
+from advval_dagster.engine.detect.classifier import Separation
+from advval_dagster.engine.explain.advice import remedy
+from advval_dagster.engine.explain.histograms import column_histogram
+from advval_dagster.engine.explain.where import where
+from advval_dagster.engine.findings import Finding
+from advval_dagster.engine.history.departures import Departure
+from advval_dagster.engine.history.series import share_series
+from advval_dagster.engine.model.elimination import MAX_CULPRITS
+from advval_dagster.engine.patterns.unseen import Unseen
+from advval_dagster.result import Culprit
+from advval_dagster.settings import Settings
+
+
+def as_culprits(
+    findings: Sequence[Finding],
+    baseline: Baseline,
+    separation: Separation,
+    settings: Settings,
+    group: str | None,
+) -> tuple[Culprit, ...]:
+    """`group` is the column that seems to name entities, if one does."""
+    removals = {removal.name: removal for removal in separation.removals}
+    auc, culprits = separation.fit.auc.value, []
+    for finding in findings[:MAX_CULPRITS]:
+        evidence, explanation = finding.evidence, finding.explanation
+        removal, is_defect = removals.get(finding.name), finding.ruling.is_defect
+        auc = removal.auc_without.value if removal else auc
+        is_local = evidence.segment is not None
+        departure = _departure(finding, baseline)
+        culprits.append(
+            Culprit(
+                column=finding.name,
+                kind=explanation.kind,
+                explanation=explanation.text,
+                remedy=remedy(
+                    explanation.kind, is_defect, is_local, evidence.column, settings, group
+                ),
+                defect=is_defect,
+                share=explanation.share,
+                where=evidence.segment and where(evidence.segment),
+                since=_since(finding, baseline),
+                importance=removal.importance if removal else 0.0,
+                auc_without=auc,
+                histogram=column_histogram(explanation.sides, explanation.kind, is_defect),
+                history=departure and departure.chart(),
+            )
+        )
+    return tuple(culprits)
+
+
+def first_day(baseline: Baseline, unsound: np.ndarray | None = None) -> date | None:
+    """The day on which test began, or the run of `unsound` periods that leads up to it. None
+    unless the times are dates."""
+    if baseline.splits.time is None:
+        return None
+    time, timeline = baseline.columns[baseline.splits.time.name], baseline.timeline
+    times, is_dates = clock(time)
+    rows = baseline.sample.is_test
+    if timeline is not None:
+        is_before = timeline.is_past & (True if unsound is None else ~unsound)
+        rows = timeline.period == np.flatnonzero(is_before).max(initial=-1) + 1
+    times = times[time.codes[rows]]
+    if not is_dates or not np.isfinite(times).any():
+        return None
+    # Its first rows may belong to the evening before, in another zone.
+    day = (
+        np.datetime64(int(np.quantile(times[np.isfinite(times)], 0.2)), "s").astype("M8[D]").item()
+    )
+    return day if isinstance(day, date) else None
+
+
+def _since(finding: Finding, baseline: Baseline) -> date | None:
+    history, departure = baseline.histories.get(finding.name), finding.evidence.departure
+    if history is None:
+        return first_day(baseline)
+    sound = departure.forecast.series.sound if departure else history.sound
+    return first_day(baseline, history.eligible & ~sound)
+
+
+def _departure(finding: Finding, baseline: Baseline) -> Departure | None:
+    """The series for the culprit's chart."""
+    evidence, timeline = finding.evidence, baseline.timeline
+    history = baseline.histories.get(finding.name)
+    if evidence.departure or timeline is None or history is None:
+        return evidence.departure
+    if isinstance(evidence.pattern, Unseen) and evidence.pattern.hit is not None:
+        hit = evidence.pattern.hit
+        name = "share missing" if hit[0] else "share of such values"
+        hits = np.bincount(timeline.period, hit[evidence.column.codes])
+        series = share_series(name, "{}", hits, timeline.sizes, history.sound, material=0)
+        return next(iter(baseline.judge([series])), None)
+    return history.most_unusual()

@@ -1,0 +1,1 @@
+"""Detectors. Each sets test beside the baseline and gives evidence, and none gives a verdict."""

@@ -1,0 +1,55 @@
+"""Run the detectors that look at columns, each knowing what those before it found."""
+
+from dataclasses import replace
+
+from advval_dagster.engine.baseline import Baseline
+from advval_dagster.engine.detect import alterations, history, segments, shares, values
+from advval_dagster.engine.detect.evidence import Evidence, Signal
+from advval_dagster.engine.model.elimination import MAX_CULPRITS
+from advval_dagster.engine.patterns.unseen import GAPS, PLACEHOLDER, Unseen
+from advval_dagster.engine.sample.marginals import LEAST_CHANGE, Marginals
+
+DEFECTS = (Signal.UNSEEN_VALUES, Signal.NEW_GAPS, Signal.RELABELLED, Signal.ALTERED_COLUMN)
+
+
+def column_evidence(baseline: Baseline, seed: int) -> list[Evidence]:
+    """A column may have several pieces of evidence. The most telling comes first."""
+    unseen: list[tuple[Marginals, Unseen]] = []
+    suspects: dict[str, alterations.Suspect] = {}
+    lesser: list[Evidence] = []
+    for name, sides in baseline.sides.items():
+        unseen += [(sides, found) for found in values.unseen_values(baseline, sides)]
+        if suspect := alterations.suspect(baseline, name):
+            suspects[name] = suspect
+        lesser += shares.changed_shares(baseline, name)
+    for sides in baseline.names_of_rows():
+        found = values.unseen_values(baseline, sides, (GAPS, PLACEHOLDER))
+        unseen += [(sides, one) for one in found if one.side]
+    swaps = dict(alterations.swapped(baseline))
+    suspects |= {name: (baseline.sides[name], swap) for name, swap in swaps.items()}
+
+    broken = {sides.column.name for sides, _ in unseen}
+    broken |= {name for name, one in suspects.items() if alterations.is_plainly_broken(*one)}
+    evidence = [values.evidence_of(baseline, *one, broken) for one in unseen[: 2 * MAX_CULPRITS]]
+    # Foreign values are a defect already, and what else the column shows only explains them.
+    foreign = {one.column.name for one in evidence if one.signal in DEFECTS and one.share > 1 / 2}
+    evidence = [_as_swap(one, swaps) for one in evidence]
+    for name in [name for name in suspects if name not in foreign][:MAX_CULPRITS]:
+        evidence += filter(None, [alterations.evidence_of(baseline, suspects[name], broken)])
+
+    # A few gaps count for nothing, unless the search of segments finds that they empty one.
+    defects = (one for one in evidence if one.signal in DEFECTS)
+    broken = {
+        one.column.name
+        for one in defects
+        if one.signal is not Signal.NEW_GAPS or one.share >= LEAST_CHANGE
+    }
+    evidence += history.departures(baseline, broken)
+    return [*evidence, *segments.segment_differences(baseline, broken, seed), *lesser]
+
+
+def _as_swap(evidence: Evidence, swaps: dict[str, alterations.Swapped]) -> Evidence:
+    swap = swaps.get(evidence.column.name)
+    if swap is None or evidence.signal is not Signal.UNSEEN_VALUES:
+        return evidence
+    return replace(evidence, pattern=swap, segment=None)

@@ -1,0 +1,1 @@
+"""Put evidence into words and pictures. Nothing here changes a verdict."""

@@ -1,0 +1,57 @@
+"""Evidence with its verdict and its explanation, and which of it a result names."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from advval_dagster.engine.baseline import Baseline
+from advval_dagster.engine.decide import Ruling, decide, waived
+from advval_dagster.engine.detect.evidence import Evidence
+from advval_dagster.engine.explain.causes import Explanation, explain
+from advval_dagster.result import Verdict
+from advval_dagster.settings import Settings
+
+
+@dataclass(frozen=True)
+class Finding:
+    evidence: Evidence
+    explanation: Explanation
+    ruling: Ruling
+
+    @property
+    def name(self) -> str:
+        return self.evidence.column.name
+
+    @property
+    def gravity(self) -> tuple[int, bool]:
+        return get_args(Verdict).index(self.ruling.severity), self.ruling.is_defect
+
+
+def judge(evidence: Evidence, baseline: Baseline, settings: Settings) -> Finding:
+    splits = baseline.splits
+    side = splits.train if evidence.is_in_train else splits.test
+    ruling = decide(evidence.signal, settings, evidence.share, evidence.share * side.rows)
+    explanation = explain(evidence, ruling.is_defect)
+    waiver = next((one for one in splits.waivers if one.column == evidence.column.name), None)
+    return Finding(evidence, explanation, waived(ruling, explanation.kind, waiver))
+
+
+def worst_by_column(findings: Iterable[Finding]) -> list[Finding]:
+    """Each column's gravest finding, if that warns or fails; and the gravest of those first."""
+    worst: dict[str, Finding] = {}
+    for finding in findings:
+        known = worst.get(finding.name)
+        if finding.ruling.severity != "pass" and (not known or finding.gravity > known.gravity):
+            worst[finding.name] = finding
+    return sorted(worst.values(), key=lambda one: (one.gravity, one.evidence.share), reverse=True)
+
+
+def culprits_among(direct: Sequence[Finding], by_classifier: Sequence[Finding]) -> list[Finding]:
+    """What decided the verdict, worst first. Lesser drift is described, but is no culprit."""
+    known = {finding.name: finding for finding in direct}
+    failing = [finding for finding in direct if finding.ruling.severity == "fail"]
+    # Where the classifier needs a column, a detector may have said better what is wrong with it.
+    needed = [known.get(finding.name, finding) for finding in by_classifier]
+    is_stopped = any(one.ruling.severity == "fail" for one in (*failing, *by_classifier))
+    lesser = [finding for finding in direct if finding.ruling.is_defect or not is_stopped]
+    return list({finding.name: finding for finding in (*failing, *needed, *lesser)}.values())

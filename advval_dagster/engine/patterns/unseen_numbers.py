@@ -1,0 +1,108 @@
+"""Rules for numbers and dates that the baseline never holds, and that do not continue it."""
+
+import numpy as np
+
+from advval_dagster.engine.columns.kinds import DATE
+from advval_dagster.engine.patterns.tally import Tally
+from advval_dagster.engine.sample.marginals import FEW_VALUES
+from advval_dagster.engine.sample.periods import STRAYS, YEAR
+
+# An honest tail thins out. Values are cut off from the baseline by a stretch that holds this many
+# times fewer rows than lie beyond it. A small number is cut off if it is as many times smaller.
+THINNING = 4
+CONSTANT_MARGIN = 100  # times its value: a constant has no range to go by
+DATE_MARGIN = 20 * YEAR  # a test that is merely later or earlier than train stays within this
+
+
+def far_beyond(tally: Tally) -> np.ndarray:
+    """Further outside the baseline's range than that range is wide, or far nearer to zero."""
+    numbers, known, incoming = tally.numbers()
+    if not known.any():
+        return tally.nothing
+    low, high = _ends(numbers, known)
+    margin = tally.leeway * _margin(tally, low, high)
+    far = np.isinf(numbers)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if margin and (numbers[0] < low - margin or numbers[-1] > high + margin):
+            far |= _cut_off((numbers - high) / margin, incoming)
+            far |= _cut_off((low - numbers) / margin, incoming)
+    if low >= 0 and tally.is_varied and tally.column.kind is not DATE:
+        far |= _far_smaller(numbers, known, incoming, THINNING * tally.leeway)
+    return tally.with_numbers(far)
+
+
+def another_sign(tally: Tally) -> np.ndarray:
+    """Negative where the baseline never is, or positive where it is always negative."""
+    numbers, known, incoming = tally.numbers()
+    if not known.any() or tally.column.kind is DATE or numbers[0] >= 0 or numbers[-1] < 0:
+        return tally.nothing
+    low, high = _ends(numbers, known)
+    if low >= 0:
+        return tally.with_numbers(_below_zero(numbers, known, incoming))
+    if high <= 0 and tally.is_varied:
+        return tally.with_numbers(_below_zero(-numbers[::-1], known[::-1], incoming[::-1])[::-1])
+    return tally.nothing
+
+
+def _ends(numbers: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
+    """The range without its few most extreme rows, which may be faults themselves."""
+    low, high = _quantiles(numbers, counts, STRAYS, 1 - STRAYS)
+    return (low, high) if low < high else tuple(numbers[counts > 0][[0, -1]].tolist())
+
+
+def _quantiles(numbers: np.ndarray, counts: np.ndarray, *shares: float) -> list[float]:
+    below = counts.cumsum()
+    places = [round(share * (below[-1] - 1)) for share in shares]
+    return numbers[below.searchsorted(places, "right")].tolist()
+
+
+def _margin(tally: Tally, low: float, high: float) -> float:
+    if tally.column.kind is DATE:
+        return max(high - low, DATE_MARGIN)
+    if low == high:
+        return CONSTANT_MARGIN * abs(high)
+    if tally.is_varied:
+        return high - low
+    # A few codes or small counts say little about where the next one may lie.
+    return max(THINNING * (high - low), abs(low), abs(high))
+
+
+def _cut_off(distances: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The values beyond the first nearly empty stretch. `distances` are from the range's end, in
+    margins. The first stretch is one margin wide, and each further one twice as wide."""
+    outside = (distances > 0) & np.isfinite(distances)
+    stretch = np.log2(1 + distances[outside]).astype(np.intp)
+    rows = np.bincount(stretch, counts[outside])
+    gaps = np.flatnonzero(THINNING * rows < rows.sum() - rows.cumsum())
+    outside[outside] = stretch > gaps[0] if len(gaps) else False
+    return outside
+
+
+def _far_smaller(
+    numbers: np.ndarray, known: np.ndarray, incoming: np.ndarray, factor: float
+) -> np.ndarray:
+    """Division leaves amounts close to the range's lower end, and far from it on a log scale."""
+    first = numbers.searchsorted(0, "right")
+    small = np.zeros(len(numbers), bool)
+    if known[first:].any():
+        (least,) = _quantiles(numbers[first:], known[first:], STRAYS)
+        if numbers[first] < least / factor:
+            distances = (np.log(least) - np.log(numbers[first:])) / np.log(factor)
+            small[first:] = _cut_off(distances, incoming[first:])
+    return small
+
+
+def _below_zero(numbers: np.ndarray, known: np.ndarray, incoming: np.ndarray) -> np.ndarray:
+    """The negative numbers, unless the column has only slid a little way across zero, as a
+    temperature does in autumn."""
+    negative = numbers < 0
+    crossed, stayed = incoming * negative, incoming * ~negative
+    if not crossed.any():
+        return negative
+    q1, median = _quantiles(numbers, known, 0.25, 0.5)
+    is_slight = -_quantiles(numbers, crossed, 0.5)[0] < median / 2
+    are_measurements = np.count_nonzero(crossed) > FEW_VALUES or crossed @ (
+        numbers != np.round(numbers)
+    )
+    rest_moved_too = stayed.any() and _quantiles(numbers, stayed, 0.5)[0] < q1
+    return negative & (not (is_slight and (are_measurements or rest_moved_too)))
