@@ -98,7 +98,10 @@ class ExpectTableToBeIndistinguishableFrom(_WithSettings):
         details = {"summary": words.summary(result), "result": result.to_dict()}
         return {
             "success": result.verdict != "fail",
-            "result": {"observed_value": result.auc, "details": details},
+            "result": {
+                "observed_value": result.auc if result.has_auc else None,
+                "details": details,
+            },
         }
 
     def _batch(self, execution_engine: Any) -> Any:

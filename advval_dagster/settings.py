@@ -26,6 +26,15 @@ MIN_ROWS = 50
 DEFAULT_MAX_AUC = 0.65
 DEFAULT_WARN_AUC = 0.55
 WHOLE_TABLE = "*"
+PERIOD_SECONDS = {
+    "minute": 60,
+    "hour": 3600,
+    "day": 86_400,
+    "week": 7 * 86_400,
+    "month": 2_629_746,
+    "quarter": 3 * 2_629_746,
+    "year": 12 * 2_629_746,
+}
 
 Cause = Literal[
     "unit",
@@ -124,6 +133,12 @@ class Settings(BaseModel):
     time_column: str | None = Field(
         None, description="The column that a past/future split was cut on."
     )
+    period: str | None = Field(
+        None,
+        pattern=rf"^([1-9]\d* )?({'|'.join(PERIOD_SECONDS)})s?$",
+        description='How much time one load covers, such as "day" or "6 hours". Unset, it is '
+        "taken from test's own times.",
+    )
     classifier: ClassifierName = Field(
         "xgboost",
         description='"xgboost", "random_forest" or, in Python, a scikit-learn classifier.',
@@ -158,6 +173,13 @@ class Settings(BaseModel):
         yield from (("new_normal", name) for name in self.new_normal if name != WHOLE_TABLE)
 
     @property
+    def period_seconds(self) -> float | None:
+        if self.period is None:
+            return None
+        count, _, unit = self.period.rpartition(" ")
+        return int(count or 1) * PERIOD_SECONDS[unit.removesuffix("s")]
+
+    @property
     def acceptances(self) -> dict[str, Acceptance]:
         """`accept`, with every entry in its long form."""
         return {
@@ -171,6 +193,16 @@ class Settings(BaseModel):
             return type(self)(**dict(self) | changes)
         except ValidationError as error:
             raise InputError(*map(_problem, error.errors())) from None
+
+
+def period_name(seconds: float) -> str | None:
+    """The `period` of this length. Months and years, which vary, are taken at their average."""
+    for name, length in reversed(PERIOD_SECONDS.items()):
+        count = round(seconds / length)
+        slack = 0.1 * length if length > PERIOD_SECONDS["week"] else 0
+        if count and abs(seconds - count * length) <= slack:
+            return name if count == 1 else f"{count} {name}s"
+    return None
 
 
 class Options(TypedDict, total=False):
@@ -187,6 +219,7 @@ class Options(TypedDict, total=False):
     on_drift: Literal["fail", "warn"]
     group: str | None
     time_column: str | None
+    period: str | None
     classifier: Any
     max_rows: int
     seed: int

@@ -15,12 +15,14 @@ from advval_dagster.report.files import written_whole
 from advval_dagster.result import WeightsSummary
 from advval_dagster.settings import Settings
 from advval_dagster.tables.sampling import sample_splits
+from advval_dagster.tables.warehouses.connections import sharing_connections
 
 WRITERS = {".csv": pa.csv.CSVWriter, ".parquet": pa.parquet.ParquetWriter}
 SCHEMA = pa.schema({"weight": pa.float64(), "test_probability": pa.float64()})
 BATCH_ROWS = 2**18  # 2 MB of the spool at a time
 
 
+@sharing_connections()
 def write_weights(train: str, test: str, settings: Settings, path: Path) -> WeightsSummary:
     if (writer := WRITERS.get(path.suffix.lower())) is None:
         raise InputError(f"--out cannot write {path.name}. End the name in {' or '.join(WRITERS)}.")

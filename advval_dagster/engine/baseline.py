@@ -16,7 +16,9 @@ from advval_dagster.engine.history.series import Series
 from advval_dagster.engine.history.study import Study
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.sample.on_demand import OnDemand
+from advval_dagster.engine.sample.periods import MIN_PERIODS
 from advval_dagster.engine.sample.splits import Splits
+from advval_dagster.settings import WHOLE_TABLE
 
 # A period belongs to a new normal if this share of its rows does: days may begin in another zone.
 MOSTLY = 0.75
@@ -40,12 +42,12 @@ class Baseline:
         self.sample, self.columns = source.sample, source.columns
         self._since = {name: self._rows_since(day) for name, day in splits.new_normal.items()}
         names = [column.name for column in (*splits.sample.columns, *splits.waived)]
-        self.unjudged = [name for name in names if not self._eligible(name).any()]
-        self.sides = OnDemand([name for name in names if name not in self.unjudged], self._sides)
+        self.unjudged = [name for name in names if not self.eligible(name).any()]
+        self.sides = OnDemand([name for name in names if name not in self.unjudged], self.sides_of)
         self.histories: Mapping[str, ColumnHistory] = {}
         self._tests = 1
         if self.timeline is not None:
-            eligible = {self.columns[name]: self._eligible(name) for name in self.sides}
+            eligible = {self.columns[name]: self._since_first_filled(name) for name in self.sides}
             study = Study(self.timeline, eligible, self.others())
             self.histories, self._tests = study.histories, study.tests
 
@@ -74,6 +76,13 @@ class Baseline:
         # A column that moves may go on doing so, for as long as test lies ahead.
         return leeway(history.sound) * (max(1, 2 * ahead / timeline.past) if history.moves else 1)
 
+    def like_for_like(self, name: str, present: np.ndarray) -> Marginals:
+        """The column in these periods of test, beside the past ones that should be most alike."""
+        assert self.timeline is not None
+        history = self.histories[name]
+        alike = history.nearest_periods(int(present.argmax()))
+        return self.timeline.between(self.columns[name], alike, present, history.usual_distance)
+
     def judge(self, series: Sequence[Series], tests: int = 0) -> list[Departure]:
         """Set further series beside their past, if they have enough. They were chosen as the most
         unusual of this many `tests`."""
@@ -85,7 +94,12 @@ class Baseline:
         """The IDs and the group. Their values are new by nature, but must not be lost."""
         splits = self.splits
         columns = [*splits.identifiers, *filter(None, [splits.group])]
-        return [self._sides(column.name) for column in columns]
+        return [self.sides_of(column.name) for column in columns]
+
+    @cached_property
+    def table_periods(self) -> np.ndarray:
+        """A mask of the past periods since the whole table's new normal."""
+        return self.eligible(WHOLE_TABLE)
 
     @cached_property
     def shared_periods(self) -> tuple[np.ndarray, set[str]]:
@@ -93,16 +107,17 @@ class Baseline:
         the names of the columns which are left out because they would cost too many periods."""
         if self.timeline is None:
             return np.ones(1, bool), {name for name, rows in self._since.items() if not rows.all()}
-        table = np.any([one.eligible for one in self.histories.values()], axis=0)
-        periods, apart = self.timeline.is_past & table, set(self.unjudged)
+        table = self.table_periods
+        periods, apart = table, set(self.unjudged)
         for name, history in sorted(self.histories.items(), key=lambda one: -one[1].current.sum()):
-            if np.sum(periods & history.current) >= MOSTLY * np.sum(table):
+            is_young = name in self._since and history.eligible.sum() < MIN_PERIODS
+            if not is_young and np.sum(periods & history.current) >= MOSTLY * np.sum(table):
                 periods = periods & history.current
             else:
                 apart.add(name)
         return periods, apart
 
-    def _sides(self, name: str) -> Marginals:
+    def sides_of(self, name: str) -> Marginals:
         column = self.columns[name]
         if self.timeline is None:
             rows = self._since.get(name)
@@ -113,7 +128,7 @@ class Baseline:
         usual = float(not history or history.moves or not history.forecasts)
         return self.timeline.between(column, sound, ~self.timeline.is_past, usual)
 
-    def _eligible(self, name: str) -> np.ndarray:
+    def eligible(self, name: str) -> np.ndarray:
         """A mask of the past periods, or else of train's rows, since the column's new normal."""
         rows, timeline = self._since.get(name), self.timeline
         if timeline is None:
@@ -121,6 +136,14 @@ class Baseline:
         if rows is None:
             return timeline.is_past
         return timeline.is_past & (np.bincount(timeline.period, rows) >= MOSTLY * timeline.sizes)
+
+    def _since_first_filled(self, name: str) -> np.ndarray:
+        """The history of a column that was added lately starts when it came."""
+        assert self.timeline is not None
+        eligible = self.eligible(name)
+        is_filled = eligible & (np.bincount(self.timeline.period, self.columns[name].codes > 0) > 0)
+        since = eligible & (is_filled.cumsum() > 0)
+        return since if since.any() and is_filled[since].all() else eligible
 
     def _rows_since(self, day: date) -> np.ndarray:
         """A mask of test's rows and of train's from this day on. All, if the day is yet to come."""

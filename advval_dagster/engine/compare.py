@@ -11,9 +11,11 @@ from advval_dagster.engine.baseline import Baseline
 from advval_dagster.engine.checks import CHECKS
 from advval_dagster.engine.checks.check import Comparison
 from advval_dagster.engine.checks.notes import target_shift, type_changes
-from advval_dagster.engine.culprits import as_culprits
+from advval_dagster.engine.culprits import as_culprits, as_load_fault
 from advval_dagster.engine.detect.classifier import Separation, separate
 from advval_dagster.engine.detect.columns import column_evidence
+from advval_dagster.engine.detect.load.search import load_evidence
+from advval_dagster.engine.detect.period_pairs import pooled_periods
 from advval_dagster.engine.explain.histograms import probability_histogram
 from advval_dagster.engine.findings import culprits_among, judge, worst_by_column
 from advval_dagster.engine.model.workers import start_workers
@@ -71,16 +73,23 @@ def compare(splits: Splits, settings: Settings) -> Result:
 def _examine(splits: Splits, settings: Settings) -> Comparison:
     baseline = Baseline(splits)
     findings = [judge(one, baseline, settings) for one in column_evidence(baseline, settings.seed)]
+    foreign = [one for one in findings if one.is_of_foreign_values]
+    loads = load_evidence(baseline, {one.name for one in foreign if one.ruling.severity != "pass"})
+    load_faults = tuple(as_load_fault(one, baseline, settings) for one in loads)
+    # A broken load drags columns along, and they are not to blame.
+    is_broken = any(fault.verdict == "fail" for fault in load_faults)
+    findings = foreign if is_broken else findings
     direct = worst_by_column(findings)
     failing = [finding.name for finding in direct if finding.ruling.severity == "fail"]
     with start_workers(settings.threads) as workers:
-        separation = separate(baseline, failing, settings, workers)
+        separation = separate(baseline, failing, not is_broken, settings, workers)
     by_classifier = [judge(one, baseline, settings) for one in separation.evidence(failing)]
     culprits = culprits_among(direct, by_classifier)
     group = recommended_group(splits, [one.name for one in culprits if one.ruling.is_defect])
     facts = {
         **_classifier_facts(separation),
         "culprits": as_culprits(culprits, baseline, separation, settings, group),
+        "load_faults": load_faults,
         "recommended_group": group,
         "periods": _periods(baseline, separation),
     }
@@ -107,6 +116,7 @@ def _periods(baseline: Baseline, separation: Separation) -> Periods | None:
     if splits.time is None:
         return None
     not_moving = {*(column.name for column in separation.sample.columns), *baseline.unjudged}
+    pooled = None if timeline is None else pooled_periods(timeline, baseline.shared_periods[0])
     return Periods(
         column=splits.time.name,
         overlap=splits.overlap,
@@ -114,7 +124,8 @@ def _periods(baseline: Baseline, separation: Separation) -> Periods | None:
         moving_columns=tuple(c.name for c in splits.sample.columns if c.name not in not_moving),
         unit=timeline and timeline.grid.unit,
         train_periods=timeline.past if timeline else 0,
-        test_periods=len(timeline.sizes) - timeline.past if timeline else 0,
+        test_periods=timeline.test_periods if timeline else 0,
+        pooled_periods=0 if pooled is None or not separation.has_auc else int(pooled.sum()),
         no_history=splits.no_history,
     )
 

@@ -7,8 +7,11 @@ import numpy as np
 
 from advval_dagster.engine.baseline import Baseline
 from advval_dagster.engine.columns.calendar import clock
+from advval_dagster.engine.decide import decide
 from advval_dagster.engine.detect.classifier import Separation
-from advval_dagster.engine.explain.advice import remedy
+from advval_dagster.engine.detect.entities import EntityChange
+from advval_dagster.engine.detect.load.evidence import LoadEvidence
+from advval_dagster.engine.explain.advice import load_remedy, remedy
 from advval_dagster.engine.explain.histograms import column_histogram
 from advval_dagster.engine.explain.where import where
 from advval_dagster.engine.findings import Finding
@@ -16,7 +19,8 @@ from advval_dagster.engine.history.departures import Departure
 from advval_dagster.engine.history.series import share_series
 from advval_dagster.engine.model.elimination import MAX_CULPRITS
 from advval_dagster.engine.patterns.unseen import Unseen
-from advval_dagster.result import Culprit
+from advval_dagster.engine.sample.periods import is_plausible
+from advval_dagster.result import Culprit, LoadFault
 from advval_dagster.settings import Settings
 
 
@@ -57,7 +61,19 @@ def as_culprits(
     return tuple(culprits)
 
 
-def first_day(baseline: Baseline, unsound: np.ndarray | None = None) -> date | None:
+def as_load_fault(evidence: LoadEvidence, baseline: Baseline, settings: Settings) -> LoadFault:
+    rows = evidence.share * baseline.splits.test.rows
+    run = None if evidence.run is None else evidence.run & baseline.table_periods
+    return LoadFault(
+        kind=evidence.kind,
+        explanation=evidence.text,
+        remedy=load_remedy(evidence.kind, settings),
+        verdict=decide(evidence.signal, settings, evidence.share, rows).verdict,
+        since=_first_day(baseline, run),
+    )
+
+
+def _first_day(baseline: Baseline, unsound: np.ndarray | None = None) -> date | None:
     """The day on which test began, or the run of `unsound` periods that leads up to it. None
     unless the times are dates."""
     if baseline.splits.time is None:
@@ -68,22 +84,23 @@ def first_day(baseline: Baseline, unsound: np.ndarray | None = None) -> date | N
     if timeline is not None:
         is_before = timeline.is_past & (True if unsound is None else ~unsound)
         rows = timeline.period == np.flatnonzero(is_before).max(initial=-1) + 1
-    times = times[time.codes[rows]]
-    if not is_dates or not np.isfinite(times).any():
+    times = times[time.codes]
+    times = times[rows & is_plausible(times, times[~baseline.sample.is_test], is_dates)]
+    if not is_dates or not len(times):
         return None
     # Its first rows may belong to the evening before, in another zone.
-    day = (
-        np.datetime64(int(np.quantile(times[np.isfinite(times)], 0.2)), "s").astype("M8[D]").item()
-    )
+    day = np.datetime64(int(np.quantile(times, 0.2)), "s").astype("M8[D]").item()
     return day if isinstance(day, date) else None
 
 
 def _since(finding: Finding, baseline: Baseline) -> date | None:
     history, departure = baseline.histories.get(finding.name), finding.evidence.departure
     if history is None:
-        return first_day(baseline)
+        return _first_day(baseline)
+    if isinstance(finding.evidence.pattern, EntityChange):
+        return _first_day(baseline, finding.evidence.pattern.run)
     sound = departure.forecast.series.sound if departure else history.sound
-    return first_day(baseline, history.eligible & ~sound)
+    return _first_day(baseline, history.eligible & ~sound)
 
 
 def _departure(finding: Finding, baseline: Baseline) -> Departure | None:
@@ -96,6 +113,6 @@ def _departure(finding: Finding, baseline: Baseline) -> Departure | None:
         hit = evidence.pattern.hit
         name = "share missing" if hit[0] else "share of such values"
         hits = np.bincount(timeline.period, hit[evidence.column.codes])
-        series = share_series(name, "{}", hits, timeline.sizes, history.sound, material=0)
+        series = share_series(name, "{}", hits, timeline.sizes, history.sound, timeline, material=0)
         return next(iter(baseline.judge([series])), None)
     return history.most_unusual()

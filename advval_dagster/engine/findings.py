@@ -6,8 +6,12 @@ from typing import get_args
 
 from advval_dagster.engine.baseline import Baseline
 from advval_dagster.engine.decide import Ruling, decide, waived
+from advval_dagster.engine.detect.entities import EntityChange
 from advval_dagster.engine.detect.evidence import Evidence
+from advval_dagster.engine.detect.schema import LostColumn, NewColumn
 from advval_dagster.engine.explain.causes import Explanation, explain
+from advval_dagster.engine.patterns.swaps import Swapped
+from advval_dagster.engine.patterns.unseen import Unseen
 from advval_dagster.result import Verdict
 from advval_dagster.settings import Settings
 
@@ -21,6 +25,14 @@ class Finding:
     @property
     def name(self) -> str:
         return self.evidence.column.name
+
+    @property
+    def is_of_foreign_values(self) -> bool:
+        """Whether no choice of rows could have caused it, and so no fault of the load."""
+        pattern, is_defect = self.evidence.pattern, self.ruling.is_defect
+        return isinstance(pattern, NewColumn) or (
+            is_defect and isinstance(pattern, Unseen | LostColumn | EntityChange | Swapped)
+        )
 
     @property
     def gravity(self) -> tuple[int, bool]:

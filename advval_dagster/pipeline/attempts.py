@@ -38,7 +38,7 @@ def latest_attempt(
     instance: dg.DagsterInstance, check: dg.AssetCheckKey, partition: str | None, run_id: str
 ) -> Attempt | None:
     """None if the check has never been planned. `run_id` is the run that asks."""
-    only = partition_filter(instance, partition)
+    only = partition_filter(partition)
     try:
         history = instance.event_log_storage.get_asset_check_execution_history(
             check, RECORDS_READ, partition_filter=only
@@ -83,7 +83,7 @@ def _entries_without_history(
 ) -> Iterator[dg.EventLogEntry]:
     """Dagster+ gives only the latest record, and the last evaluation of any partition."""
     storage = instance.event_log_storage
-    only = partition_filter(instance, partition)
+    only = partition_filter(partition)
     latest = storage.get_latest_asset_check_execution_by_key([check], only).get(check)
     if latest is None or latest.event is None:
         return

@@ -6,13 +6,13 @@ from typing import Literal
 import dagster as dg
 from pydantic import BaseModel
 
+from advval_dagster.engine.checks import LOAD_CHECK
 from advval_dagster.pipeline.sizes import storable_names
 from advval_dagster.result import Result
 from advval_dagster.settings import Settings
 
 # On a check's spec, it marks the check as ours; on an evaluation, it holds a `Record`.
 MARK = "advval"
-LOAD_CHECK = "no_broken_load"
 # These are told by column, or change no verdict.
 NOT_DIGESTED = ("accept", "new_normal", "ignore", "threads")
 MAX_DECISIONS = 40  # each takes 100 bytes of the 64 KB that MySQL gives an evaluation

@@ -25,6 +25,7 @@ from advval_dagster.pipeline.verdicts import PastVerdict
 from advval_dagster.pipeline.versions import version_at
 from advval_dagster.result.wording import quoted
 from advval_dagster.settings import Settings
+from advval_dagster.tables.warehouses.connections import sharing_connections
 
 STARTS = {dg.DagsterEventType.STEP_START, dg.DagsterEventType.STEP_RESTARTED}
 
@@ -125,8 +126,10 @@ class Gate:
                 record.versions.append(
                     version_at(context.instance, reading, started, context.run_id)
                 )
-            train, test = self.splits.load(context, inputs, partition, earlier, terms.given)
-            terms = self._judge_into(found, train, test, terms)
+            with sharing_connections():
+                train, test = self.splits.load(context, inputs, partition, earlier, terms.given)
+                given = self.splits.with_period(terms.given, partition)
+                terms = self._judge_into(found, train, test, replace(terms, given=given))
             # Only now, for a misspelt column would otherwise stop every later run.
             ledger.enter(terms)
         except Exception as raised:

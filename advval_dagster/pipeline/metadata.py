@@ -13,7 +13,7 @@ from advval_dagster.pipeline.texts import as_markdown
 from advval_dagster.report import scores, words
 from advval_dagster.report.advice import for_yaml
 from advval_dagster.report.ranking import ranking
-from advval_dagster.result import Decision, Result, WeightsSummary
+from advval_dagster.result import Culprit, Decision, Result, WeightsSummary
 from advval_dagster.result.assessment import Assessment
 
 if TYPE_CHECKING:
@@ -28,14 +28,14 @@ DIGITS = 5
 
 
 def result_metadata(result: Result) -> dict[str, Any]:
-    low, high = result.auc_interval
-    figures = {
-        "verdict": result.verdict,
-        "auc": result.auc,
-        "auc_interval": f"{low:.3f} to {high:.3f}",
-        "threshold": result.threshold,
-        "p_value": result.p_value,
-    }
+    figures: dict[str, Any] = {"verdict": result.verdict}
+    if result.has_auc:
+        figures |= {
+            "auc": result.auc,
+            "auc_interval": "{:.3f} to {:.3f}".format(*result.auc_interval),
+            "threshold": result.threshold,
+            "p_value": result.p_value,
+        }
     if (relation := result.target_relation) and relation.expected is not None:
         figures |= {"expected_skill": relation.expected, "observed_skill": relation.observed}
     return rounded(figures) | _evidence(result, with_remedies=True)
@@ -43,7 +43,7 @@ def result_metadata(result: Result) -> dict[str, Any]:
 
 def culprit_metadata(metadata: Mapping[str, Any]) -> dict[str, Any]:
     """The part of a result's that shows its culprits."""
-    wanted = "culprits", "culprit_chart", "history_chart"
+    wanted = "load_faults", "culprits", "culprit_chart", "history_chart"
     return {name: metadata[name] for name in wanted if name in metadata}
 
 
@@ -140,11 +140,15 @@ def _evidence(result: Result, with_remedies: bool) -> dict[str, Any]:
     if timed := [culprit for culprit in shown if culprit.history]:
         pictures["history_chart"] = charts.history_chart(timed)
     tables = {
+        "load_faults": [
+            fault.model_dump(include={"kind", "explanation"}) | {"remedy": for_yaml(fault.remedy)}
+            for fault in result.load_faults
+        ],
         # With more columns, it would push the check's description off a laptop's screen.
         "culprits": [
             culprit.model_dump(include={"column", "kind", "defect", "explanation"})
             | ({"remedy": for_yaml(culprit.remedy)} if with_remedies else {})
-            | {"without": words.removed_so_far(place), "auc_without": culprit.auc_without}
+            | (_auc_without(culprit, place) if result.has_auc else {})
             for place, culprit in enumerate(result.culprits[:MAX_CULPRIT_ROWS], 1)
         ],
         "importances": [
@@ -160,6 +164,10 @@ def _evidence(result: Result, with_remedies: bool) -> dict[str, Any]:
         **{name: _picture(name, chart) for name, chart in pictures.items()},
         "result": dg.MetadataValue.json(result.to_dict()),
     }
+
+
+def _auc_without(culprit: Culprit, place: int) -> dict[str, Any]:
+    return {"without": words.removed_so_far(place), "auc_without": culprit.auc_without}
 
 
 def _picture(name: str, chart: "Chart") -> dg.MarkdownMetadataValue:
@@ -209,4 +217,5 @@ def column_frame(result: Result) -> pd.DataFrame:
     for culprit in result.culprits:
         found = culprit.model_dump(include={"kind", "explanation", "auc_without"})
         rows[culprit.column] |= found | {"status": "culprit", "remedy": for_yaml(culprit.remedy)}
-    return pd.DataFrame(rows.values()).assign(auc=result.auc, verdict=result.verdict)
+    frame = pd.DataFrame(rows.values()).assign(auc=result.auc, verdict=result.verdict)
+    return frame if result.has_auc else frame.assign(auc=float("nan"), auc_without=float("nan"))

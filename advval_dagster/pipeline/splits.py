@@ -11,7 +11,7 @@ import pandas as pd
 from advval_dagster.errors import InputError
 from advval_dagster.pipeline.loading import Load, LoadContext, loaded_parts, refuse_same_table
 from advval_dagster.pipeline.unloadable import no_value, not_loaded
-from advval_dagster.settings import Settings
+from advval_dagster.settings import Settings, period_name
 from advval_dagster.tables.failures import replacing_errors
 
 PARTITION_TIME = "start of the partition"  # the time column that a look back adds
@@ -155,6 +155,18 @@ class Splits:
         if self.lookback is None or self.loader or settings.time_column is not None:
             return settings
         return settings.updated(time_column=PARTITION_TIME)
+
+    def with_period(self, settings: Settings, partition: str | None) -> Settings:
+        """A partition's window says how much time a whole load covers, which its rows cannot."""
+        windows = self.test.partitions_def or self.partitions_def
+        is_timed = isinstance(windows, dg.TimeWindowPartitionsDefinition) and settings.time_column
+        if partition is None or settings.period or not is_timed or windows != self.partitions_def:
+            return settings
+        assert isinstance(windows, dg.TimeWindowPartitionsDefinition)
+        start, end = (
+            one.replace(tzinfo=None) for one in windows.time_window_for_partition_key(partition)
+        )
+        return settings.updated(period=period_name((end - start).total_seconds()))
 
     def partitions(self, context: dg.OpExecutionContext) -> list[str | None]:
         """Those that this step judges, each by itself. A single-run backfill has several."""

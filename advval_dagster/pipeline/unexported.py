@@ -11,7 +11,7 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
 from dagster._core.event_api import PartitionKeyFilter
 
 
-def partition_filter(instance: dg.DagsterInstance, partition: str | None) -> PartitionKeyFilter:
+def partition_filter(partition: str | None) -> PartitionKeyFilter:
     """Selects one partition's check records, or with None the unpartitioned ones."""
     return PartitionKeyFilter(key=partition)
 

@@ -64,7 +64,7 @@ class PastVerdicts:
                 return None
             if self._statuses[partition] == {"SUCCEEDED"}:
                 return PastVerdict()
-        only = partition_filter(self.instance, partition)
+        only = partition_filter(partition)
         storage = self.instance.event_log_storage
         latest = storage.get_latest_asset_check_execution_by_key(self.checks, only)
         if not latest:

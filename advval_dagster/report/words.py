@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from advval_dagster.engine.checks import AUC_CHECK
-from advval_dagster.result import CheckResult, Culprit, Periods, Result, WeightsSummary
+from advval_dagster.report.ways_on import decision_advice
+from advval_dagster.result import CheckResult, Culprit, Periods, Result, Waiver, WeightsSummary
 from advval_dagster.result.wording import MATERIAL_RELIANCE, percent, quoted, skill_cost
 
 FINDINGS = {
@@ -46,25 +47,37 @@ def description(result: Result) -> str:
         f"{place}. {blame(culprit)} {next_step(culprit, place, result)}"
         for place, culprit in enumerate(result.culprits, 1)
     )
-    verdict = f"{headline(result)} {measurement(result)}"
-    return "\n".join([verdict, *culprits, *next_steps(result), *notes(result)])
+    loads = [f"{fault.explanation} {fault.remedy}" for fault in result.load_faults]
+    verdict, auc = headline(result), measurement(result)
+    # What decided the verdict comes first.
+    if result.verdict == "pass" or (auc_objects(result) and not loads):
+        found = [f"{verdict} {auc}", *culprits]
+    else:
+        found = [verdict, *loads, *culprits, auc]
+    return "\n".join([*found, *next_steps(result), *notes(result)])
 
 
 def headline(result: Result) -> str:
     finding = FINDINGS[result.verdict]
     if result.verdict == "pass" and result.p_value < BEYOND_CHANCE:
         finding = "train and test differ no more than is allowed for"
+    elif any(fault.verdict == "fail" for fault in result.load_faults):
+        finding = "test's load is broken"
+    elif result.verdict == "warn" and any(culprit.defect for culprit in result.culprits):
+        finding = "a few rows of test are broken"
     elif result.verdict == "warn" and result.settings.get("on_drift") == "warn":
         finding = "train and test differ, and no defect is proven"
     return f"{result.verdict.upper()}: {finding}."
 
 
 def measurement(result: Result) -> str:
-    if not result.importances:
-        return "Every column moves with time, so none was left for a classifier."
+    if not result.has_auc:
+        return (
+            "There is no AUC: the columns were judged by their past, and no classifier was fitted."
+        )
     low, high = result.auc_interval
     figure = f"{result.auc:.3f} (95% interval {low:.3f} to {high:.3f}; 0.5 is chance)"
-    if result.culprits and not auc_objects(result):
+    if (result.culprits or result.load_faults) and not auc_objects(result):
         why = "sees only differences in bulk"
         if result.periods and result.periods.moving_columns:
             why = f"leaves out the columns that move with time, and {why}"
@@ -101,6 +114,7 @@ def next_steps(result: Result) -> Iterator[str]:
             f"The search stopped after {len(result.culprits)} columns, with the splits still "
             "apart: many columns have moved. Look for a change in who is sampled, or reweight."
         )
+    yield from decision_advice(result)
     yield from _ignore_advice(result)
 
 
@@ -143,7 +157,7 @@ def notes(result: Result) -> Iterator[str]:
         state = (
             "was accepted, but that expired after"
             if waiver.expired
-            else "is accepted, and checked for defects alone, until"
+            else f"is accepted, and checked only for defects{_other_than(waiver)}, until"
         )
         yield f"{waiver.column!r} {state} {waiver.until}."
     for change in result.type_changes[:MOST_TYPE_CHANGES]:
@@ -169,6 +183,10 @@ def notes(result: Result) -> Iterator[str]:
         yield from _time_notes(result.periods)
 
 
+def _other_than(waiver: Waiver) -> str:
+    return f" other than {waiver.kind!r}" if waiver.kind else ""
+
+
 def _time_notes(periods: Periods) -> Iterator[str]:
     if periods.overlap:
         yield (
@@ -181,6 +199,12 @@ def _time_notes(periods: Periods) -> Iterator[str]:
             f"Test{f', cut into {count},' if count else ''} was judged against the last "
             f"{periods.train_periods} {periods.unit}s of train."
         )
+        if periods.pooled_periods:
+            yield (
+                "Test has too few rows for an AUC of its own. Its rows were checked for defects, "
+                f"and the last {periods.pooled_periods} {periods.unit}s of train were pooled with "
+                "it for the AUC."
+            )
     elif not periods.past_aucs:
         why = periods.no_history or "test is not later than train, or train is too short to cut"
         yield f"No allowance was made for time: {why}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, computed_field
 
 from advval_dagster.errors import InputError
 from advval_dagster.result.migrations import MIGRATIONS
@@ -15,6 +15,7 @@ FORMAT = 2
 
 Verdict = Literal["pass", "warn", "fail"]
 LabelFault = Literal["shuffled", "flipped", "rescaled"]
+LoadFaultKind = Literal["doubled", "short", "oversized", "stale", "times"]
 Unit = Literal["number", "share", "date"]
 
 
@@ -68,21 +69,55 @@ class History(Facts):
 
 
 class Culprit(Facts):
-    """A column to blame. `auc_without` is the AUC without it and the culprits before it."""
+    """A column to blame.
+
+    Attributes:
+        column: Its name.
+        kind: What happened to it, such as "unit".
+        explanation, remedy: The same in words, and what to do.
+        defect: True if values were altered, which weights must not paper over. False for drift.
+        share: The share of test's rows that are hit. Results of format 1 lack it.
+        where: The segment that holds those rows, if one does.
+        since: The day on which the change began, if there is a `time_column` of dates.
+        importance: The fall in AUC when the column is shuffled, once the culprits before it,
+            which may hide it, are gone.
+        auc_without: The AUC without it and the culprits before it.
+        histogram: Each side's values; in the segment, if there is one.
+        history: With `time_column`, a statistic in each period and its usual band.
+        reliance: With a `target`, the share of a quick model's skill that is lost without it.
+    """
 
     column: str
     kind: Cause
     explanation: str
     remedy: str
-    defect: bool  # proven to be altered, which weights must not paper over
-    share: float | None = None  # of test's rows that are hit; format 1 lacks it
+    defect: bool
+    share: float | None = None
     where: Where | None = None
     since: date | None = None
-    importance: float  # once the culprits before it, which may hide it, are gone
+    importance: float
     auc_without: float
-    histogram: Histogram  # of the segment, if there is one
+    histogram: Histogram
     history: History | None = None
-    reliance: float | None = None  # with a target: the share of a model's skill lost without it
+    reliance: float | None = None
+
+
+class LoadFault(Facts):
+    """What is wrong with test's rows as a whole, and is no one column's fault.
+
+    Attributes:
+        kind: Rows were loaded twice; the load was cut short; it holds many times its usual rows;
+            it is an earlier period again; or its times are lost.
+        explanation, remedy: The same in words, and what to do.
+        verdict: "warn" if it is too slight to stop the run.
+        since: The day on which it began, if the times are dates.
+    """
+
+    kind: LoadFaultKind
+    explanation: str
+    remedy: str
+    verdict: Verdict
+    since: date | None = None
 
 
 class SetAside(Facts):
@@ -181,6 +216,7 @@ class Periods(Facts):
     unit: str | None = None  # what one period is, such as "day"
     train_periods: int = 0
     test_periods: int = 0
+    pooled_periods: int = 0  # of train's latest, which joined a small test for the AUC
     no_history: str | None = None  # why the splits were compared as if there were no time
 
 
@@ -204,10 +240,41 @@ class CheckResult(Facts):
 
 
 class Result(Facts):
-    """What a comparison found. The manual's page on Python lists the fields."""
+    """What a comparison found. It holds aggregates only, and so may be sent to a chat.
+
+    Attributes:
+        verdict: "pass", "warn" or "fail": the worst of the checks that decide.
+        checks: Each check that ran, with its own verdict and description.
+        load_faults: What is wrong with test's rows as a whole. It needs a `time_column`.
+        auc, auc_interval, p_value: The classifier's held-out AUC, its 95% interval, and its chance
+            under matching splits. They mean nothing unless `has_auc`.
+        has_auc: False if no column, or too few rows, were left for a classifier.
+        threshold, threshold_reason, warn_threshold: The AUCs above which the gate fails and
+            warns, and why the first is what it is.
+        rows: How many rows each side has, and how many were sampled.
+        importances: For each column that the classifier saw, the fall in AUC when it is shuffled.
+        culprits: The columns to blame, worst first.
+        settled: False if the splits still differed when the search for culprits stopped.
+        set_aside: The columns that were not compared, each with the reason.
+        waivers: The entries of `accept`, and whether each has expired.
+        decisions: The entries of `accept` and `new_normal` that were in force.
+        type_changes: The columns whose type differs, though their values may agree.
+        target_shift: How the target's distribution differs, if it does.
+        target_leaks, target_not_scanned: The columns that give the target away, or why they
+            could not be sought.
+        target_relation: Whether the features still predict the target. It needs labels in test.
+        joint_reliance: As a culprit's `reliance`, for all of the culprits at once.
+        new_gaps: The missing values and placeholders that newly cover over 2% of test.
+        shared_rows: The share of test's rows that occur in train too.
+        groups, recommended_group: The entities on each side, and a column to set as `group`.
+        periods: With `time_column`, how time was cut and which columns move with it.
+        probabilities: The histogram of the classifier's scores.
+        settings: Those that were used.
+    """
 
     verdict: Verdict
     checks: tuple[CheckResult, ...]
+    load_faults: tuple[LoadFault, ...] = ()
     auc: float
     auc_interval: tuple[float, float]
     p_value: float
@@ -217,16 +284,16 @@ class Result(Facts):
     rows: RowCounts
     importances: tuple[Importance, ...]
     culprits: tuple[Culprit, ...]
-    settled: bool  # False if the splits still differed when the search for culprits stopped
+    settled: bool
     set_aside: tuple[SetAside, ...]
     waivers: tuple[Waiver, ...]
     decisions: tuple[Decision, ...] = ()
     type_changes: tuple[TypeChange, ...]
     target_shift: TargetShift | None
     target_leaks: tuple[TargetLeak, ...] = ()
-    target_not_scanned: str | None = "no target is set"  # why the search for leaks could not run
-    target_relation: TargetRelation | None = None  # None without labels on both sides
-    joint_reliance: float | None = None  # as a culprit's `reliance`, for all of them at once
+    target_not_scanned: str | None = "no target is set"
+    target_relation: TargetRelation | None = None
+    joint_reliance: float | None = None
     new_gaps: tuple[NewGap, ...]
     shared_rows: SharedRows
     groups: Groups | None
@@ -234,6 +301,11 @@ class Result(Facts):
     periods: Periods | None
     probabilities: Histogram
     settings: dict[str, Any]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def has_auc(self) -> bool:
+        return bool(self.importances)
 
     def to_dict(self) -> dict[str, Any]:
         return {"format": FORMAT, **self.model_dump(mode="json")}

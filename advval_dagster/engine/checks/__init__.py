@@ -38,7 +38,15 @@ class Check:
 
 
 AUC_CHECK = "auc_below_threshold"
+LOAD_CHECK = "no_broken_load"
 CHECKS = (
+    Check(
+        LOAD_CHECK,
+        "broken_load",
+        "The load is not doubled, cut short, swollen or stale.",
+        decides=True,
+        needs="time_column",
+    ),
     Check(
         "no_broken_columns",
         "broken_columns",

@@ -7,8 +7,8 @@ from advval_dagster.result.wording import quoted
 
 def run(comparison: Comparison) -> Outcome:
     separation = comparison.separation
-    if not separation.sample.columns:
-        return Outcome("pass", "There is no AUC: no column was left for a classifier.")
+    if not separation.has_auc:
+        return Outcome("pass", "There is no AUC: the columns were judged by their history alone.")
     auc, threshold = separation.fit.auc.value, separation.thresholds.fail
     text = f"The AUC is {auc:.3f}, and the threshold {threshold:g}."
     if separation.signal is None:

@@ -24,7 +24,7 @@ def type_changes(splits: Splits) -> Iterator[TypeChange]:
     if splits.train.is_text or splits.test.is_text:
         return
     for name, column in splits.columns.items():
-        if column is splits.target:
+        if column is splits.target or name in (*splits.lost_columns, *splits.new_columns):
             continue
         sides = splits.train.columns[name], splits.test.columns[name]
         if sides[0].dtype == sides[1].dtype != "object":

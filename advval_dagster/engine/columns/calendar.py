@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from advval_dagster.engine.columns.column import Column
+from advval_dagster.engine.columns.column import MISSING, Column
 from advval_dagster.engine.columns.kinds import DATE, LABEL, MONTHS
 from advval_dagster.engine.columns.parsing import as_dates
 from advval_dagster.engine.columns.precision import DAY
@@ -28,12 +28,13 @@ NAMES = (
 
 
 def time_problems(time: Column, is_test: np.ndarray) -> list[str]:
-    known = np.isfinite(time.values())
+    """Times that are missing in test are a fault of its load, and no problem of the input."""
+    known = np.isfinite(time.values()) | (is_test & (time.codes == MISSING))
     return [
         f"time_column {time.name!r} holds no clear date or number in most of {side}'s rows. "
         "Fill it, or convert it with pd.to_datetime(..., format=...)."
         for side, rows in (("train", ~is_test), ("test", is_test))
-        if known[rows].mean() < 0.5
+        if rows.any() and known[rows].mean() < 0.5
     ]
 
 

@@ -8,7 +8,14 @@ from advval_dagster.engine.detect.values import located
 from advval_dagster.engine.history.counts import LevelCounts
 from advval_dagster.engine.history.habits import is_habit, recurs
 from advval_dagster.engine.history.relabelling import is_turnover
-from advval_dagster.engine.patterns.alterations import Emptied, Frozen, Relabelled, relabelled
+from advval_dagster.engine.patterns.alterations import (
+    Emptied,
+    FilledGaps,
+    Frozen,
+    Relabelled,
+    filled_gaps,
+    relabelled,
+)
 from advval_dagster.engine.patterns.pattern import Pattern, Strength
 from advval_dagster.engine.patterns.related import are_added_rows, is_altered
 from advval_dagster.engine.patterns.rescaling import Rescaled, rescaled_tail
@@ -71,11 +78,11 @@ def _like_for_like(baseline: Baseline, name: str) -> Marginals | None:
     if history is None or timeline is None:
         return baseline.sides[name]
     departure = history.departure
+    if filled_gaps(baseline.sides[name]):  # shares of gaps swing so much that no band shows this
+        return baseline.sides[name]
     if departure is None and history.forecasts and not history.ends_in_defect:
         return None
-    present = ~timeline.is_past if departure is None else departure.periods
-    alike = history.nearest_periods(int(present.argmax()))
-    return timeline.between(baseline.columns[name], alike, present, history.usual_distance)
+    return baseline.like_for_like(name, departure.periods if departure else ~timeline.is_past)
 
 
 def _is_usual(baseline: Baseline, sides: Marginals, pattern: Pattern) -> bool:
@@ -92,6 +99,8 @@ def _is_usual(baseline: Baseline, sides: Marginals, pattern: Pattern) -> bool:
         return recurs(shows[periods]) or 2 * shows[sound].sum() > sound.sum()
     if isinstance(pattern, Relabelled):
         return is_turnover(counts, pattern, sound)
+    if isinstance(pattern, FilledGaps):
+        return recurs((counts.filled == timeline.sizes)[periods])
     if not pattern.side:
         return False
     hits = counts.total(counts.rows * pattern.hit[counts.level])

@@ -8,7 +8,7 @@ from statistics import median_low
 from advval_dagster.engine.baseline import Baseline
 from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.detect.evidence import Evidence, Signal
-from advval_dagster.engine.detect.period_pairs import period_pairs
+from advval_dagster.engine.detect.period_pairs import period_pairs, pooled_periods
 from advval_dagster.engine.model.adversary import Adversary, Fit
 from advval_dagster.engine.model.elimination import Removal, remove_culprits
 from advval_dagster.engine.model.estimators import chosen_learner
@@ -46,6 +46,11 @@ class Separation:
     is_settled: bool
 
     @property
+    def has_auc(self) -> bool:
+        """False if no column, or too few rows, were left for a classifier."""
+        return bool(self.sample.columns)
+
+    @property
     def signal(self) -> Signal | None:
         return SIGNALS[self.thresholds.verdict(self.fit.auc)]
 
@@ -59,9 +64,10 @@ class Separation:
 
 
 def separate(
-    baseline: Baseline, known: Sequence[str], settings: Settings, workers: Workers
+    baseline: Baseline, known: Sequence[str], seeks_more: bool, settings: Settings, workers: Workers
 ) -> Separation:
-    """`known` are the columns that already stop the run. They are removed first."""
+    """`known` are the columns that already stop the run. They are removed first, and then others
+    if it `seeks_more`."""
     adversary, past_aucs = _adversary(baseline, bool(known), settings, workers)
     sample = adversary.sample
     limits = thresholds(settings, sample.effective_rows, past_aucs)
@@ -69,6 +75,7 @@ def separate(
     ranking = importances(adversary, fit)
     # Time alone makes the AUC warn at times, so that adds no culprit to a run that already stops.
     enough = replace(limits, warn=limits.fail) if known and baseline.timeline else limits
+    enough = enough if seeks_more else replace(limits, fail=1.0, warn=1.0)
     removals = remove_culprits(adversary, fit, ranking, enough, known)
     is_settled = len(removals) >= len(known) and (
         not removals or enough.verdict(removals[-1].auc_without) == "pass"
@@ -84,6 +91,8 @@ def _adversary(
         Adversary, learner=chosen_learner(settings), seed=settings.seed, workers=workers
     )
     whole, timeline = baseline.sample, baseline.timeline
+    if timeline is not None:
+        whole = replace(whole, clusters=timeline.records)
     if settings.group is None and has_broken_column:
         whole = without_made_duplicates(whole)
     periods, apart = baseline.shared_periods
@@ -92,7 +101,9 @@ def _adversary(
         steady = replace(whole, columns=[one for one in whole.columns if one.name not in left_out])
         if timeline is None or not steady.columns:
             return build(steady), []
-        present, earlier = period_pairs(timeline, steady, periods)
+        if (pooled := pooled_periods(timeline, periods)) is None:
+            return build(replace(steady, columns=[])), []
+        present, earlier = period_pairs(timeline, steady, periods, pooled)
         adversary = build(present)
         aucs = [adversary.auc_of(pair).value for pair in earlier]
         if not aucs or median_low(aucs) <= TIME_GIVEN_AWAY or added == MOST_ADDED:

@@ -3,7 +3,15 @@
 from dataclasses import replace
 
 from advval_dagster.engine.baseline import Baseline
-from advval_dagster.engine.detect import alterations, history, segments, shares, values
+from advval_dagster.engine.detect import (
+    alterations,
+    entities,
+    history,
+    schema,
+    segments,
+    shares,
+    values,
+)
 from advval_dagster.engine.detect.evidence import Evidence, Signal
 from advval_dagster.engine.model.elimination import MAX_CULPRITS
 from advval_dagster.engine.patterns.unseen import GAPS, PLACEHOLDER, Unseen
@@ -44,8 +52,10 @@ def column_evidence(baseline: Baseline, seed: int) -> list[Evidence]:
         for one in defects
         if one.signal is not Signal.NEW_GAPS or one.share >= LEAST_CHANGE
     }
+    evidence += entities.entity_changes(baseline, broken)
     evidence += history.departures(baseline, broken)
-    return [*evidence, *segments.segment_differences(baseline, broken, seed), *lesser]
+    evidence += segments.segment_differences(baseline, broken, seed)
+    return [*schema.changed_schema(baseline), *evidence, *lesser]
 
 
 def _as_swap(evidence: Evidence, swaps: dict[str, alterations.Swapped]) -> Evidence:

@@ -33,7 +33,12 @@ def evidence_of(baseline: Baseline, name: str, departure: Departure) -> Evidence
     rows = np.flatnonzero(timeline.sample.is_test)
     # In a long test, the stretch of time that is hit.
     segment = locate([timeline.time], rows, departure.periods[timeline.period[rows]])
-    return Evidence(signal, baseline.sides[name], segment=segment, departure=departure)
+    return Evidence(
+        signal,
+        baseline.like_for_like(name, departure.periods),
+        segment=segment,
+        departure=departure,
+    )
 
 
 def _lost_relations(baseline: Baseline, left_out: set[str]) -> dict[str, Departure]:

@@ -13,14 +13,21 @@ EARLIER_RATIO = 2  # earlier rows for each later one; more would hardly narrow t
 MIN_EARLIER_PERIODS = 2
 
 
+def pooled_periods(timeline: Timeline, usable: np.ndarray) -> np.ndarray | None:
+    """A mask of the latest `usable` periods, which a small test needs to have `MIN_ROWS` rows.
+    None if that would leave too few before them."""
+    sizes = timeline.sizes * (usable | ~timeline.is_past)
+    rows_after = sizes[::-1].cumsum()[::-1] - sizes
+    pooled = usable & (rows_after < MIN_ROWS)
+    return pooled if sizes[usable & ~pooled].sum() >= MIN_ROWS else None
+
+
 def period_pairs(
-    timeline: Timeline, whole: Sample, usable: np.ndarray
+    timeline: Timeline, whole: Sample, usable: np.ndarray, pooled: np.ndarray
 ) -> tuple[Sample, list[Sample]]:
     """The present pair, and the past ones. `whole` has the timeline's rows, and `usable` masks the
-    past periods that count."""
+    past periods that count. The `pooled` ones join test."""
     past, sizes, period = timeline.past, timeline.sizes, timeline.period
-    if timeline.entities is not None:
-        whole = replace(whole, clusters=timeline.entities)
     recent = np.flatnonzero(usable)[-RECENT_PERIODS:]
     present = sizes[past:].sum()
     count = min(present, max(sizes[recent].max(), MIN_ROWS))
@@ -38,4 +45,7 @@ def period_pairs(
         for at in recent.tolist()
         if usable[: max(at - lag + 1, 0)].sum() >= MIN_EARLIER_PERIODS and sizes[at] >= MIN_ROWS
     ]
-    return pair(now, past), [one for one in before if min(one.effective_rows) >= MIN_EFFECTIVE_ROWS]
+    now = np.append(np.flatnonzero(pooled[period]), now)
+    return pair(now, int(pooled.argmax()) if pooled.any() else past), [
+        one for one in before if min(one.effective_rows) >= MIN_EFFECTIVE_ROWS
+    ]

@@ -11,16 +11,14 @@ from advval_dagster.engine.detect.segment_search import SegmentDifference, Segme
 from advval_dagster.engine.history.counts import LevelCounts
 from advval_dagster.engine.history.departures import Departure
 from advval_dagster.engine.history.forecast import Severity
+from advval_dagster.engine.history.habits import run_up_to_test
 from advval_dagster.engine.history.series import Series
-from advval_dagster.engine.history.walk import SHORTEST_START
 from advval_dagster.engine.patterns.pattern import Strength
 from advval_dagster.engine.patterns.related import is_altered
 from advval_dagster.engine.patterns.search import find_alteration, within
 from advval_dagster.engine.sample.marginals import DISTANCE_LIMIT, Marginals
 from advval_dagster.engine.sample.on_demand import OnDemand
-from advval_dagster.engine.sample.periods import MIN_PERIODS
 from advval_dagster.engine.sample.timeline import MIN_PERIOD_ROWS, Timeline
-from advval_dagster.engine.stats.robust import median
 
 MAX_FINDINGS = 5
 STEADY_KEY = 0.1  # a column that moved by more than this distance names no segment
@@ -36,7 +34,7 @@ def segment_differences(baseline: Baseline, known: set[str], seed: int) -> Itera
     if baseline.timeline and baseline.splits.group:
         keys.append(baseline.splits.group.name)
     searches = [(periods, [name for name in names if name not in apart])]
-    searches += [(one.current, [n]) for n, one in baseline.histories.items() if n in apart - known]
+    searches += [(one.sound, [n]) for n, one in baseline.histories.items() if n in apart - known]
     for own_periods, own in searches:
         if own and own_periods.any():
             sides = _searched(baseline, own_periods, [*keys, *own])
@@ -106,11 +104,15 @@ def _evidence(
     if (inner := within(sides, segment)) is None:
         return None
     pattern = find_alteration(inner)
-    if pattern and departure and pattern.strength is Strength.WEAK:
-        pattern = replace(pattern, strength=Strength.STRONG)  # time does not choose rows by size
+    # A choice of rows by their size would show outside the segment, or in other columns.
+    is_confined = timeline is not None or all(map(_is_calm, baseline.sides.values()))
+    if pattern and pattern.strength is Strength.WEAK and is_confined:
+        pattern = replace(pattern, strength=Strength.STRONG)
     evidence = Evidence(Signal.ALTERED_COLUMN, inner, pattern, segment, True, departure)
     if pattern and is_altered(pattern, inner, baseline.others({*broken, segment.column.name})):
         return evidence
+    if timeline and timeline.is_panel:  # there a segment differs as entities come and go
+        return None
     if inner.match() and inner.order_distance < DISTANCE_LIMIT * inner.noise:
         return None
     # Real segments have their bad days, so with no defect it must lie far outside, on a day that
@@ -130,20 +132,11 @@ def _unusual_gap(
     )
     rows = np.where(rows >= MIN_PERIOD_ROWS / 4, rows, np.nan)
     gaps, errors = np.diff(sums / rows, axis=0)[0], np.sqrt((1 / rows).sum(axis=0))
-    sound = baseline.histories[difference.column.name].current
-    sound = sound & ~_run_up_to_test(gaps, sound, timeline)
+    sound = baseline.histories[difference.column.name].sound
+    sound = sound & ~run_up_to_test(gaps, sound, timeline.past)
     name = "the segment against the rest, in standard deviations"
     found = baseline.judge([Series(name, "{}", gaps, errors, sound, material=0)], difference.tests)
     return next((one for one in found if one.forecast.severity[timeline.past :].any()), None)
-
-
-def _run_up_to_test(values: np.ndarray, sound: np.ndarray, timeline: Timeline) -> np.ndarray:
-    """A mask of the latest periods, which lay nearer to test than to the earliest periods. If test
-    has a fault, they had it too."""
-    is_early = sound & (sound.cumsum() <= max(SHORTEST_START * sound.sum(), MIN_PERIODS))
-    early, now = median(values[is_early]), median(values[timeline.past :])
-    is_unlike = sound & (np.abs(values - early) < np.abs(values - now)) | is_early
-    return is_unlike[::-1].cumsum()[::-1] == 0
 
 
 def _measured(timeline: Timeline, difference: SegmentDifference) -> np.ndarray:

@@ -38,7 +38,7 @@ def changed_shares(baseline: Baseline, name: str) -> Iterator[Evidence]:
     if gaps := _more_gaps(baseline, sides):
         yield Evidence(Signal.MORE_GAPS, sides, gaps)
     is_coded = sides.column.kind is LABEL or not sides.is_varied(0)
-    if is_coded and not sides.column.contents:
+    if is_coded and sides.counts[:, 1:].any(axis=1).all() and not sides.column.contents:
         found = _new_labels(baseline, sides) or _gone_label(baseline, sides)
         yield from [Evidence(Signal.SMALL_SHIFT, sides, found)] if found else []
 
@@ -80,7 +80,7 @@ def _gone_label(baseline: Baseline, sides: Marginals) -> GoneLabel | None:
     # Over time, some of many shops or teams are always leaving.
     train, test = sides.counts
     gone = np.where((test == 0) & ~sides.only(MISSING), train, 0)
-    if gone.max() < COMMON or not test[1:].any() or (baseline.timeline and sides.is_varied(0)):
+    if gone.max() < COMMON or (baseline.timeline and sides.is_varied(0)):
         return None
     hit = sides.only(int(gone.argmax()))
     share, tries = sides.shares[0] @ hit, int(np.count_nonzero(train >= COMMON))

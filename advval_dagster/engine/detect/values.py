@@ -7,12 +7,14 @@ import numpy as np
 
 from advval_dagster.engine.baseline import Baseline
 from advval_dagster.engine.columns.column import MISSING
+from advval_dagster.engine.columns.vectors import Vectors
 from advval_dagster.engine.detect.evidence import Evidence, Signal
 from advval_dagster.engine.history.counts import LevelCounts
 from advval_dagster.engine.history.habits import is_habit
 from advval_dagster.engine.patterns.related import are_added_rows
 from advval_dagster.engine.patterns.tally import Tally
 from advval_dagster.engine.patterns.unseen import (
+    FAR,
     GAPS,
     PLACEHOLDER,
     SPIKE,
@@ -21,9 +23,13 @@ from advval_dagster.engine.patterns.unseen import (
     Unseen,
     rules_for,
 )
+from advval_dagster.engine.sample.groups import recommended_group
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.sample.segments import locate
 
+# One row is evidence if it lies this many times the range beyond a baseline of this many rows.
+LONE_MARGIN, LONE_BASELINE = 100, 1000
+EMBEDDING_WIDTH = 16  # a shorter list of numbers may hold an honest few more or less
 ONE_RULE = 0.95  # of the rows must be one rule's, for that rule to describe them all
 # Where no side is the earlier one, train may be the broken one. These rules tell which it is.
 EITHER_SIDE = (PLACEHOLDER, SPIKE, *VECTOR_RULES)
@@ -38,6 +44,7 @@ def unseen_values(
     if GAPS in picked:
         yield from _beyond_chance(sides, {GAPS: picked.pop(GAPS)}, side=1)
     found = list(_beyond_chance(sides, picked, side=1))
+    found = found or list(_beyond_doubt(sides, picked))
     if not found and baseline.timeline is None:
         in_train = _picked(baseline, sides, [one for one in rules if one in EITHER_SIDE], side=0)
         found = list(_beyond_chance(sides, in_train, side=0))
@@ -47,9 +54,19 @@ def unseen_values(
 def evidence_of(baseline: Baseline, sides: Marginals, found: Unseen, broken: set[str]) -> Evidence:
     """With the segment that holds the rows. `broken` columns have unseen values themselves."""
     signal = Signal.NEW_GAPS if found.rule is GAPS else Signal.UNSEEN_VALUES
-    if are_added_rows(found, sides, baseline.others(broken)):
+    if _is_unusable(found.rule, sides):
+        signal = Signal.ALTERED_COLUMN
+    elif are_added_rows(found, sides, baseline.others(broken)) or _are_other_entities(
+        baseline, sides, found
+    ):
         signal = Signal.SMALL_SHIFT
     return located(baseline, Evidence(signal, sides, found), broken)
+
+
+def _are_other_entities(baseline: Baseline, sides: Marginals, found: Unseen) -> bool:
+    """In a split by customer, the customers' numbers may lie anywhere."""
+    is_far = found.rule is FAR and baseline.timeline is None
+    return is_far and recommended_group(baseline.splits, ()) == sides.column.name
 
 
 def located(baseline: Baseline, evidence: Evidence, broken: set[str]) -> Evidence:
@@ -89,6 +106,28 @@ def _beyond_chance(sides: Marginals, picked: dict[Rule, np.ndarray], side: int) 
             return
 
 
+def _beyond_doubt(sides: Marginals, picked: dict[Rule, np.ndarray]) -> Iterator[Unseen]:
+    """Values of which even one row is no chance, however long the column's tail."""
+    if sides.sizes[0] < LONE_BASELINE:
+        return
+    for rule, levels in picked.items():
+        hit = levels & (sides.counts[1] > 0)
+        if rule is FAR:
+            low, high = sides.values()[0][[0, -1]] / 2  # halved, so that nothing overflows
+            reach = LONE_MARGIN * (max(high - low, abs(high)) or np.inf)
+            halves = sides.column.level_values() / 2
+            hit &= (halves > high + reach) | (halves < low - reach)
+        if (rule is FAR or _is_unusable(rule, sides)) and hit.any() and not sides.counts[0] @ hit:
+            yield Unseen(rule=rule, share=sides.shares[1] @ hit, hit=hit)
+
+
+def _is_unusable(rule: Rule | None, sides: Marginals) -> bool:
+    """No model of train's embeddings can take even one of another length."""
+    vectors = sides.column.contents
+    is_embedding = isinstance(vectors, Vectors) and vectors.width >= EMBEDDING_WIDTH
+    return is_embedding and rule is not None and rule.name == "length"
+
+
 def _is_usual(baseline: Baseline, sides: Marginals, rule: Rule, levels: np.ndarray) -> bool:
     """Whether past periods often have as many such values: then they are the feed's habit."""
     timeline = baseline.timeline
@@ -96,11 +135,15 @@ def _is_usual(baseline: Baseline, sides: Marginals, rule: Rule, levels: np.ndarr
         return False
     counts = LevelCounts(sides.column, timeline)
     sound = np.bincount(timeline.period[sides.rows_by_side[0]], minlength=len(timeline.sizes)) > 0
-    such = rule.picks(counts.tally(sound, timeline.is_past)) | levels[counts.level]
     history = baseline.histories.get(sides.column.name)
-    # One period shows no habit, since it has nothing to be set beside.
     periods = history.eligible if history else timeline.is_past
-    hits = counts.total(counts.rows * such)
-    if periods.sum() == 1:
-        hits = counts.total(counts.rows * levels[counts.level])
-    return is_habit(hits[periods], timeline.sizes[periods], sides.shares[1] @ levels)
+    hits = counts.hits(levels[counts.level])
+    if periods.sum() > 1:  # one period has nothing to be set beside
+        hits = np.maximum(hits, counts.hits(rule.picks(counts.tally(sound, periods))))
+    if rule is SPIKE:  # a rate that is reset now and then fills each period with one value
+        hits = np.maximum(
+            hits, counts.greatest(counts.count * (counts.level != counts.known.argmax()))
+        )
+    rows = timeline.sizes if rule is GAPS else counts.filled
+    share = (sides if rule is GAPS else sides.without(MISSING)).shares[1] @ levels
+    return is_habit(hits[periods], rows[periods], share)

@@ -2,6 +2,7 @@
 
 from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.columns.kinds import DATE
+from advval_dagster.result import LoadFaultKind
 from advval_dagster.settings import Cause, Settings
 
 REMEDIES: dict[Cause, str] = {
@@ -22,18 +23,32 @@ REMEDIES: dict[Cause, str] = {
     "length": "Re-derive it with one encoder on both sides: check its model and version.",
     "norm": "Re-derive it, normalised in the same way on both sides.",
     "direction": "Re-derive it if the encoder or its version changed. If the content did, retrain.",
-    "schema": "Give both sides the same columns.",
+    "schema": "Give test that column under that name. If it is the label, say so with target=.",
     "distribution": ("Reweight the training rows if the shift is real; else re-derive or drop it."),
 }
 # For a cause that is usually a defect, and here is not proven to be one.
 UNPROVEN: dict[Cause, str] = {
     "placeholder": "Reweight the training rows if that value is real; else check its source.",
     "labels": "Re-derive it with train's labels or, if these are real, retrain on rows with them.",
+    "schema": "Add it to train if the model should use it.",
     "frozen": "Unless test is meant to be this narrow, check the job that updates it.",
 }
 ALTERED = "Re-derive it: check the source or formula that gives these values."
 IN_SEGMENT = "Check what feeds it in those rows. If the change is real, retrain on them."
 OUTSIDE_HISTORY = "Check what feeds it, and whether the change is real."
+LOAD_REMEDIES: dict[LoadFaultKind, str] = {
+    "doubled": "Remove the copies, and check for a retry that appends or a join that fans out.",
+    "short": "Check that the load ran to its end and that every source delivered, then load again.",
+    "oversized": "Check the load's filter, and whether rows of another table came with it.",
+    "stale": "Check that the source was refreshed before the load ran, then load again.",
+    "times": "Check how the load fills and parses that column.",
+}
+
+
+def load_remedy(kind: LoadFaultKind, settings: Settings) -> str:
+    if kind == "short" and settings.period is None:
+        return f"{LOAD_REMEDIES[kind]} If a load is meant to cover less time, say so with period=."
+    return LOAD_REMEDIES[kind]
 
 
 def remedy(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from advval_dagster.engine.columns.column import MISSING
+from advval_dagster.engine.columns.kinds import DATE
 from advval_dagster.engine.columns.lists import Lists
 from advval_dagster.engine.columns.vectors import Vectors
 from advval_dagster.engine.detect.evidence import Evidence
@@ -13,17 +14,19 @@ from advval_dagster.engine.explain.shift import changed_relation, describe_shift
 from advval_dagster.engine.explain.terms import changed_terms
 from advval_dagster.engine.explain.vectors import changed_direction
 from advval_dagster.engine.explain.where import condition
+from advval_dagster.engine.history.series import LEVEL
 from advval_dagster.engine.patterns.alterations import emptied, frozen, truncated
 from advval_dagster.engine.patterns.pattern import Pattern
 from advval_dagster.engine.patterns.rescaling import (
     MOST_USUAL_IN_PART,
+    Moved,
     Rescaled,
     partly_rescaled,
     transformed,
 )
 from advval_dagster.engine.patterns.search import item_sides, within
 from advval_dagster.engine.patterns.unseen import FAR, GAPS, PLACEHOLDER, SIGN, SPIKE, TYPE, Unseen
-from advval_dagster.engine.sample.marginals import Marginals
+from advval_dagster.engine.sample.marginals import FEW_VALUES, Marginals
 from advval_dagster.result.wording import percent
 from advval_dagster.settings import Cause
 
@@ -80,11 +83,13 @@ def _with_plainest_pattern(evidence: Evidence, unseen: Unseen, is_defect: bool) 
 def _simpler(sides: Marginals, unseen: Unseen) -> Pattern | None:
     if isinstance(sides.column.contents, Lists):
         items = item_sides(sides)
-        return items and transformed(items)
+        return None if items is None else transformed(items)
     if unseen.rule is GAPS:
         return emptied(sides)
     if unseen.rule is PLACEHOLDER or (sides.column.contents and unseen.rule is not SPIKE):
         return None
+    if sides.is_varied(0) and np.count_nonzero(sides.counts[1] * unseen.hit) <= FEW_VALUES:
+        return frozen(sides) or truncated(sides)  # so few values are codes, and no multiples
     # A guess must fit well, however much the column moves: the verdict does not hang on it.
     sides = replace(sides, usual=sides.usual and min(sides.usual, MOST_USUAL_IN_PART))
     return frozen(sides) or transformed(sides) or truncated(sides)
@@ -113,6 +118,9 @@ def _outside_history(evidence: Evidence) -> Sentence:
     kind, text = departure.forecast.series.kind, departure.explanation()
     if kind == "distribution" and (terms := changed_terms(sides)):
         return kind, f"{terms}. {text[0].upper()}{text[1:]}"
+    pattern = transformed(sides) if departure.forecast.series.name == LEVEL else None
+    if isinstance(pattern, Moved):
+        kind = "time" if sides.column.kind is DATE else "offset"
     return kind, text
 
 

@@ -6,14 +6,17 @@ import numpy as np
 
 from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.display import level_name
-from advval_dagster.engine.columns.kinds import DATE, DURATION, NUMBER, Quantity
+from advval_dagster.engine.columns.kinds import DATE, DURATION, LABEL, NUMBER, Quantity
 from advval_dagster.engine.columns.lists import Lists
 from advval_dagster.engine.columns.vectors import Vectors
+from advval_dagster.engine.detect.entities import EntityChange
+from advval_dagster.engine.detect.schema import LostColumn, NewColumn
 from advval_dagster.engine.detect.shares import GoneLabel, MoreGaps, NewLabels
 from advval_dagster.engine.explain.factors import factor_text
 from advval_dagster.engine.explain.vectors import vector_fault
 from advval_dagster.engine.patterns.alterations import (
     Emptied,
+    FilledGaps,
     Frozen,
     Relabelled,
     Rounded,
@@ -38,12 +41,20 @@ MOST_EXAMPLES = 3
 def of_pattern(pattern: Pattern, sides: Marginals) -> Sentence:
     column, share = sides.column, percent(pattern.share)
     own, other = SIDES[pattern.side], SIDES[1 - pattern.side]
-    is_of_rows = isinstance(pattern, Emptied | Frozen | MoreGaps | Swapped) or _is_gaps(pattern)
+    if isinstance(pattern, LostColumn | NewColumn):
+        return "schema", _of_schema(pattern)
+    is_of_rows = isinstance(
+        pattern, Emptied | FilledGaps | Frozen | MoreGaps | Swapped
+    ) or _is_gaps(pattern)
     if isinstance(column.contents, Lists) and not is_of_rows:
         return _of_items(pattern, sides)
     match pattern:
+        case EntityChange():
+            return _of_entities(pattern, sides)
         case Emptied() | Unseen() | MoreGaps() if pattern.hit is not None:
             return _of_rows(pattern, pattern.hit, sides)
+        case FilledGaps(hit=np.ndarray() as hit):
+            return "placeholder", _filling(sides, hit)
         case Frozen(level=level):
             value = level_name(column, level)
             others = percent(1 - sides.shares[0, [MISSING, level]].sum())
@@ -85,6 +96,23 @@ def of_pattern(pattern: Pattern, sides: Marginals) -> Sentence:
             value = level_name(column, int(hit.argmax())) or "one value"
             return "labels", f"{value} is {share} of train, and never occurs in test's sample."
     raise NotImplementedError(pattern)
+
+
+def _of_schema(pattern: LostColumn | NewColumn) -> str:
+    if isinstance(pattern, NewColumn):
+        return "it is new: only test has this column."
+    if pattern.new_name is None:
+        return "test lacks this column."
+    return f"it seems to have been renamed: test lacks it, and has {pattern.new_name!r} instead."
+
+
+def _of_entities(pattern: EntityChange, sides: Marginals) -> Sentence:
+    some = f"for {pattern.entities:,} of the entities compared ({percent(pattern.share)})"
+    if pattern.is_fixed:
+        kind: Cause = "labels" if sides.column.kind is LABEL else "distribution"
+        return kind, f"it has changed {some}, though an entity's value stays the same as a rule."
+    typically = f", typically to {pattern.ratio:.3g} times its value" if pattern.ratio else ""
+    return "distribution", f"it has jumped {some}{typically}: far more than in past periods."
 
 
 def _is_gaps(pattern: Pattern) -> bool:
@@ -173,12 +201,24 @@ def _respelling(sides: Marginals, hit: np.ndarray) -> str:
     return f", such as {names[0]} for {names[1]}" if all(names) else ""
 
 
+def _filling(sides: Marginals, hit: np.ndarray) -> str:
+    value = level_name(sides.column, int(hit.argmax())) or "one value"
+    (gaps_before, gaps_now), (before, now) = (
+        map(percent, own) for own in (sides.shares[:, MISSING], sides.shares @ hit)
+    )
+    return (
+        f"its gaps were filled with {value}, which is {before} of train and {now} of test, while "
+        f"missing values went from {gaps_before} to {gaps_now}."
+    )
+
+
 def _relabelling(sides: Marginals, gone: np.ndarray, hit: np.ndarray) -> str:
     share = percent(sides.shares[1] @ hit)
     if len(gone) > 1:
         return f"{len(gone)} labels are gone, and as many new ones make up {share} of test."
+    gone_word = "all but gone" if sides.counts[1, gone[0]] else "gone"
     was, now = (level_name(sides.column, int(at)) or "one label" for at in (gone[0], hit.argmax()))
-    return f"{was} is gone, and {now} has taken its place in {share} of test."
+    return f"{was} is {gone_word}, and {now} has taken its place in {share} of test."
 
 
 def _rounding(places: int) -> str:

@@ -66,21 +66,30 @@ class LevelCounts:
         return first
 
     def tally(self, baseline: np.ndarray, judged: np.ndarray) -> Tally:
-        """Every cell, beside the periods of the `baseline` mask other than its own."""
+        """The cells up to the last `judged` period, beside the `baseline` periods other than their
+        own. Both are masks."""
         inside = self.rows * baseline[self.period]
         known = np.bincount(self.level, inside, self.column.levels).astype(np.intp)
+        periods = 1 + np.flatnonzero(judged)[-1]
+        own = slice(np.searchsorted(self.period, periods))
+        outside = self.rows[own] * (judged & ~baseline)[self.period[own]]
         return Tally(
             self.column,
             known,
-            self._by_level(self.rows, judged & ~baseline),
-            self.level,
-            self.rows,
-            self._shares,
-            known[self.level] - inside,
-            self._starts,
+            np.bincount(self.level[own], outside, self.column.levels).astype(np.intp),
+            self.level[own],
+            self.rows[own],
+            self._shares[own],
+            known[self.level[own]] - inside[own],
+            self._starts[:periods],
             self.timeline.sample.design_effect,
-            leeway(baseline),
+            leeway(baseline | judged),
         )
+
+    def hits(self, picked: np.ndarray) -> np.ndarray:
+        """For each period, the rows of the cells that a rule picked in a tally."""
+        cells = np.flatnonzero(picked)
+        return np.bincount(self.period[cells], self.rows[cells], len(self.filled))
 
     def _by_level(self, by_cell: np.ndarray, periods: np.ndarray) -> np.ndarray:
         chosen = by_cell * periods[self.period]
@@ -88,4 +97,4 @@ class LevelCounts:
 
 
 def leeway(periods: np.ndarray) -> float:
-    return 1 + LEEWAY_PERIODS / max(np.count_nonzero(periods), 1)
+    return 1 + LEEWAY_PERIODS / max(int(periods.sum()), 1)

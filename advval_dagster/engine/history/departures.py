@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from advval_dagster.engine.columns.kinds import DATE, NUMBER
 from advval_dagster.engine.history.forecast import Forecast, Severity
 from advval_dagster.engine.sample.timeline import Timeline
 from advval_dagster.result import History as HistoryChart
@@ -78,7 +77,7 @@ class Departure:
         return HistoryChart(
             statistic=series.name,
             unit=series.unit,
-            periods=tuple(_period_names(timeline)[shown]),
+            periods=tuple(timeline.period_names[shown]),
             test_periods=len(timeline.sizes) - timeline.past,
             values=values,
             low=low,
@@ -99,13 +98,3 @@ def _band(forecast: Forecast) -> np.ndarray:
     if np.nanmin(forecast.series.values) >= 0:
         lowest = max(lowest, 0)
     return np.clip(forecast.band, lowest, highest)
-
-
-def _period_names(timeline: Timeline) -> list[str]:
-    """By a time near the middle of each."""
-    length = timeline.grid.length
-    if not timeline.grid.is_dates:
-        return [NUMBER.format(centre, length / 10).replace(",", "") for centre in timeline.centres]
-    return [
-        DATE.format(centre, length)[: None if length < 60 else 16] for centre in timeline.centres
-    ]

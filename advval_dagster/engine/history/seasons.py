@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from advval_dagster.engine.columns.precision import DAY
-from advval_dagster.engine.sample.periods import UNITS, YEAR
+from advval_dagster.engine.sample.periods import YEAR
 from advval_dagster.engine.sample.timeline import Timeline
 from advval_dagster.engine.stats.robust import medians, quantiles
+from advval_dagster.settings import PERIOD_SECONDS
 
 MAD_TO_SD = 1.4826
 MIN_CYCLES, SURE_CYCLES = 2, 4  # fewer than the second agree by chance, unless the effect is large
@@ -59,7 +60,7 @@ def _calendar_seasons(timeline: Timeline) -> Iterator[Season]:
         return
     days = centres // DAY
     if length <= DAY / 2:
-        yield days, centres % DAY // max(length, UNITS["hour"])
+        yield days, centres % DAY // max(length, PERIOD_SECONDS["hour"])
     if length <= DAY:
         yield days // 7, days % 7
         dates = days.astype(np.int64).astype("M8[D]")

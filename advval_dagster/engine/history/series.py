@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from advval_dagster.engine.columns.column import MISSING, Column
 from advval_dagster.engine.columns.display import level_name
-from advval_dagster.engine.columns.kinds import DATE, DURATION, LABEL, NUMBER, PRECISION, Quantity
+from advval_dagster.engine.columns.kinds import DATE, LABEL, NUMBER, PRECISION, Quantity
 from advval_dagster.engine.history.counts import LevelCounts
 from advval_dagster.engine.sample.marginals import FEW_VALUES, MANY_VALUES
 from advval_dagster.engine.sample.periods import MIN_PERIODS
@@ -21,6 +21,7 @@ from advval_dagster.result.wording import percent
 # The least changes that may fail a run. Each would lift a plain comparison's AUC to 0.6 or 0.7.
 MATERIAL_SHARE, MATERIAL_SHIFT, MATERIAL_WIDENING = 0.18, 0.8, 1.8
 MATERIAL_MIX = 0.3  # in the share of a label, or of new values: these swing for honest reasons
+MATERIAL_STEPS = 5  # of a column that only ever advances; and as many more, over a holiday
 TRIMMED = 0.1  # of a period's values, at either end
 TRIMMED_SPREAD = 0.66  # what that leaves of a normal distribution's standard deviation
 LEAST_WIDTH = 0.05  # of the usual one: keeps the logarithm of no width finite
@@ -29,7 +30,7 @@ DOMINANT = 0.5  # a value in more rows is tracked as a label, and hides the leve
 MOSTLY_SEEN, MOSTLY_NEW = 0.3, 0.9  # in between, the share of new values follows chance ties
 LEAST_SPREADS = {PRECISION: 0.8, "length": 1}  # most of a decimal place; a character
 MAX_COMPANIONS, COMPANION_LIKENESS = 256, 0.4  # Jaccard's index of two columns' missing rows
-TOP_SHARE, NEW_VALUES = "share of the top value", "share of new values"
+LEVEL, TOP_SHARE, NEW_VALUES = "typical value", "share of the top value", "share of new values"
 COMMON_TOP = 0.25
 BURN_IN = 0.25  # of the history, in which every value is new
 
@@ -104,9 +105,10 @@ def share_series(
     hits: np.ndarray,
     rows: np.ndarray,
     sound: np.ndarray,
+    timeline: Timeline,
     material: float = MATERIAL_SHARE,
 ) -> Series:
-    enough = np.where(rows >= MIN_PERIOD_ROWS, rows, np.nan)
+    enough = np.where(rows >= timeline.fewest_rows, rows, np.nan)
     errors = 0.5 / np.sqrt(enough)
     return Series(
         name,
@@ -127,7 +129,9 @@ def column_series(counts: LevelCounts) -> Iterator[Series]:
     column, sizes, filled = counts.column, counts.timeline.sizes, counts.filled
     if (filled < sizes).any():
         phrase = "missing in {} of rows"
-        missing = share_series("share missing", phrase, sizes - filled, sizes, counts.sound)
+        missing = share_series(
+            "share missing", phrase, sizes - filled, sizes, counts.sound, counts.timeline
+        )
         yield replace(missing, kind="missing", is_telltale=True)
     if not filled.any():
         return
@@ -143,7 +147,9 @@ def column_series(counts: LevelCounts) -> Iterator[Series]:
         name = level_name(column, level) or "one value"
         hits = counts.total(counts.count * (counts.level == level))
         phrase = f"{_escaped(name)} in {{}} of rows"
-        series = share_series(f"share of {name}", phrase, hits, filled, counts.sound)
+        series = share_series(
+            f"share of {name}", phrase, hits, filled, counts.sound, counts.timeline
+        )
         yield replace(series, material=MATERIAL_MIX)
     if np.count_nonzero(counts.known) > MANY_VALUES:
         timely = ("hour of the day", "day of the week")
@@ -152,7 +158,9 @@ def column_series(counts: LevelCounts) -> Iterator[Series]:
 
 def _top_value(counts: LevelCounts) -> Iterator[Series]:
     top, filled = counts.greatest(counts.count), counts.filled
-    series = share_series(TOP_SHARE, "one value fills {} of rows", top, filled, counts.sound)
+    series = share_series(
+        TOP_SHARE, "one value fills {} of rows", top, filled, counts.sound, counts.timeline
+    )
     yield replace(series, direction=1)
     usual = counts.usual(series.values)
     if COMMON_TOP < usual < 1 - MATERIAL_SHARE:
@@ -184,7 +192,7 @@ def _level_and_width(counts: LevelCounts, kind: Quantity, left_out: list[int]) -
     known = np.abs(values) < 1e150  # so that squares stay finite
     weights, values = counts.count * known, np.where(known, values, 0)
     rows = counts.total(weights)
-    enough = np.where(rows >= MIN_PERIOD_ROWS, rows, np.nan)
+    enough = np.where(rows >= counts.timeline.fewest_rows, rows, np.nan)
     past = counts.sound
     if np.isnan(enough[past]).all():
         return
@@ -203,17 +211,23 @@ def _level_and_width(counts: LevelCounts, kind: Quantity, left_out: list[int]) -
     # A busy period's values may be more spread, as they are larger; but a fault must not hide so.
     errors = (1.1 * np.clip(np.nan_to_num(widths), usual, 3 * usual) + rounding) / np.sqrt(enough)
     show = partial(kind.format, step=size / 10)
+    # A counter or a stamp advances with the rows or the updates, and not quite with the clock.
+    steps = np.diff(levels[past & ~np.isnan(levels)])
+    step = np.median(steps) if len(steps) and (steps > 0).all() else 0
     yield Series(
-        "typical value",
+        LEVEL,
         "its typical value is {}",
         levels,
         errors,
         past,
-        MATERIAL_SHIFT * size,
+        max(
+            MATERIAL_SHIFT * size,
+            (MATERIAL_STEPS + min(counts.timeline.horizon, MATERIAL_STEPS)) * step,
+        ),
         show=show,
         unit="date" if kind is DATE else "number",
     )
-    if usual:
+    if usual and kind is not DATE:  # stamps lie close together after any bulk update
         yield Series(
             "spread",
             "its values spread by {}",
@@ -222,7 +236,7 @@ def _level_and_width(counts: LevelCounts, kind: Quantity, left_out: list[int]) -
             past,
             np.log(MATERIAL_WIDENING),
             LOG,
-            (DURATION if kind is DATE else kind).format,
+            kind.format,
         )
 
 
@@ -238,7 +252,7 @@ def _new_values(counts: LevelCounts) -> Iterator[Series]:
     seen = np.where(known_until >= 0, counts.sound.cumsum()[known_until], 0)
     rows = counts.filled * (seen >= max(BURN_IN * counts.sound.sum(), 1))
     phrase = "{} of rows have a value not seen before"
-    series = share_series(NEW_VALUES, phrase, hits, rows, counts.sound)
+    series = share_series(NEW_VALUES, phrase, hits, rows, counts.sound, counts.timeline)
     kind: Cause = "labels" if counts.column.kind is LABEL else "distribution"
     series = replace(series, kind=kind, is_marginal=False)
     usual = counts.usual(series.values)
@@ -255,7 +269,7 @@ def _repeated_values(counts: LevelCounts) -> Series:
     hits = counts.total(counts.count * (keys[np.searchsorted(keys, before)] == before))
     rows = counts.filled * (np.arange(len(hits)) > 0)
     phrase = "{} of rows repeat the period before"
-    series = share_series("share repeated", phrase, hits, rows, counts.sound)
+    series = share_series("share repeated", phrase, hits, rows, counts.sound, counts.timeline)
     # A single value, such as a daily rate, may repeat by chance: no share is enough to fail.
     is_single = counts.total(np.sign(counts.count))[-1] == 1
     material = 1.0 if is_single else MOSTLY_NEW - MOSTLY_SEEN
@@ -268,7 +282,7 @@ def _mean(counts: LevelCounts, name: str) -> Series:
     values = np.maximum(values, 0) if name == PRECISION else values
     weights, values = counts.count * ~np.isnan(values), np.nan_to_num(values)
     rows = counts.total(weights)
-    rows = np.where(rows >= MIN_PERIOD_ROWS, rows, np.nan)
+    rows = np.where(rows >= counts.timeline.fewest_rows, rows, np.nan)
     means = counts.total(weights * values) / rows
     spreads = np.sqrt(np.maximum(counts.total(weights * values**2) / rows - means**2, 0))
     usual = max(counts.usual(spreads), LEAST_SPREADS.get(name, MATERIAL_SHARE))
@@ -298,7 +312,7 @@ def missing_alone_series(
             hits = np.bincount(timeline.period, missing[at] & ~missing[companion])
             phrase = f"missing, though {_escaped(name)} is not, in {{}} of rows"
             series = share_series(
-                "share missing by itself", phrase, hits, timeline.sizes, timeline.is_past
+                "share missing by itself", phrase, hits, timeline.sizes, timeline.is_past, timeline
             )
             yield columns[at], replace(series, kind="missing", is_marginal=False, is_telltale=True)
 

@@ -12,6 +12,7 @@ from advval_dagster.engine.history.column_history import ColumnHistory
 from advval_dagster.engine.history.contents import content_series
 from advval_dagster.engine.history.counts import LevelCounts, leeway
 from advval_dagster.engine.history.forecast import Forecast, forecast
+from advval_dagster.engine.history.habits import SHORTEST_START
 from advval_dagster.engine.history.movement import is_due_to_move, moves
 from advval_dagster.engine.history.relabelling import is_turnover
 from advval_dagster.engine.history.series import (
@@ -20,7 +21,7 @@ from advval_dagster.engine.history.series import (
     column_series,
     missing_alone_series,
 )
-from advval_dagster.engine.history.walk import SHORTEST_START, past_incidents
+from advval_dagster.engine.history.walk import past_incidents
 from advval_dagster.engine.patterns.alterations import relabelled
 from advval_dagster.engine.patterns.pattern import Pattern
 from advval_dagster.engine.patterns.related import are_added_rows, is_altered

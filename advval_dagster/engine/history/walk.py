@@ -10,14 +10,11 @@ from functools import lru_cache
 import numpy as np
 
 from advval_dagster.engine.history.counts import LevelCounts
-from advval_dagster.engine.history.habits import FEWEST_ROWS, incident_periods
+from advval_dagster.engine.history.habits import FEWEST_ROWS, SHORTEST_START, incident_periods
 from advval_dagster.engine.patterns.tally import Tally
 from advval_dagster.engine.patterns.unseen import Rule
 
 FIRST_PERIODS = 2  # each is set beside the other, which shows what is new in every period
-# Where each of two stretches is foreign to the other, as dollars and cents are, the earlier one is
-# the sound one, unless it is under this share of the history: then it is an old incident's end.
-SHORTEST_START = 0.2
 
 
 def past_incidents(
@@ -46,14 +43,14 @@ class _Walk:
             return incidents
         # The first periods may hold an incident themselves, which the latest do not.
         latest = sound & (sound.cumsum() > sound.sum() / 2)
-        if self._hits(rule, latest)[first].max() >= FEWEST_ROWS:
+        if self._hits(rule, latest, first).max() >= FEWEST_ROWS:
             incidents = incidents | self._from(rule, latest)[0]
         return incidents
 
     def _from(self, rule: Rule, baseline: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The incidents' periods, and each period's rows that the rule picks."""
         own, incidents = self._periods, np.zeros(len(baseline), bool)
-        while (hits := self._hits(rule, baseline)).max() >= FEWEST_ROWS:
+        while (hits := self._hits(rule, baseline, own)).max() >= FEWEST_ROWS:
             grown = baseline | (own & (hits == 0))
             if (grown == baseline).all():
                 incidents[own] = incident_periods(hits[own], self._rows[own])
@@ -61,11 +58,9 @@ class _Walk:
             baseline = grown
         return incidents, hits
 
-    def _hits(self, rule: Rule, baseline: np.ndarray) -> np.ndarray:
-        picked = rule.picks(self._tally(baseline.tobytes()))
-        if not picked.any():
-            return np.zeros(len(self._rows))
-        return self._counts.total(self._counts.rows * picked) * self._periods
+    def _hits(self, rule: Rule, baseline: np.ndarray, judged: np.ndarray) -> np.ndarray:
+        tally = self._tally(baseline.tobytes(), judged.tobytes())
+        return self._counts.hits(rule.picks(tally)) * judged
 
-    def _tally_of(self, baseline: bytes) -> Tally:
-        return self._counts.tally(np.frombuffer(baseline, bool), self._periods)
+    def _tally_of(self, baseline: bytes, judged: bytes) -> Tally:
+        return self._counts.tally(np.frombuffer(baseline, bool), np.frombuffer(judged, bool))

@@ -1,4 +1,4 @@
-"""A column that was emptied, frozen, rounded, cut short or relabelled."""
+"""A column that was emptied, filled in, frozen, rounded, cut short or relabelled."""
 
 from dataclasses import dataclass
 
@@ -9,10 +9,12 @@ from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.kinds import DATE, LABEL, NUMBER, PRECISION
 from advval_dagster.engine.columns.precision import COARSEST_PLACE, TIME_STEPS
 from advval_dagster.engine.patterns.pattern import Pattern, Strength
+from advval_dagster.engine.patterns.placeholders import is_placeholder
 from advval_dagster.engine.patterns.unseen_labels import merged_levels
 from advval_dagster.engine.sample.marginals import (
     MIN_HIT_ROWS,
     NEARLY_ALL,
+    NEW_RATIO,
     NOTABLE_SHARE,
     Marginals,
 )
@@ -28,6 +30,11 @@ MAX_RELABELLED = 50  # more labels that are all replaced are other entities
 @dataclass(frozen=True, kw_only=True)
 class Emptied(Pattern):
     """Test has as good as no values left."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilledGaps(Pattern):
+    """The column's missing values are gone, and the level `hit` has taken over their rows."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +71,22 @@ def emptied(sides: Marginals) -> Emptied | None:
     if 1 - test > EMPTIED * (1 - train) or not sides.has_surplus(~hit, side=0):
         return None
     return Emptied(share=test, hit=hit, strength=Strength.STRONG)
+
+
+def filled_gaps(sides: Marginals) -> FilledGaps | None:
+    train, test = sides.shares
+    if train[MISSING] < NOTABLE_SHARE or test[MISSING] > EMPTIED * train[MISSING]:
+        return None
+    level = int((test - train).argmax())
+    hit, gain = sides.only(level), test[level] - train[level]
+    if not 2 / 3 < gain / train[MISSING] < 3 / 2 or not sides.has_surplus(hit):
+        return None
+    if not sides.has_surplus(sides.only(MISSING), side=0):
+        return None
+    # Among a few labels, the commonest gains most whenever gaps are filled honestly.
+    if not (is_placeholder(sides.column, level) or sides.is_varied(0)) or gain < train[level]:
+        return None
+    return FilledGaps(share=gain, hit=hit, strength=Strength.STRONG)
 
 
 def frozen(sides: Marginals) -> Frozen | None:
@@ -154,7 +177,7 @@ def relabelled(sides: Marginals) -> Relabelled | None:
         return None
     # Rare labels come and go all the time, so only those of the new ones' size count.
     is_like_new = 2 * sides.shares[0] >= sides.shares[1, new].min()
-    gone = np.flatnonzero(is_label & (test == 0) & is_like_new)
+    gone = np.flatnonzero(is_label & (NEW_RATIO * sides.shares[1] < sides.shares[0]) & is_like_new)
     if not len(gone) or not (
         sides.has_surplus(sides.only(new)) and sides.has_surplus(sides.only(gone), 0)
     ):
@@ -168,7 +191,7 @@ def relabelled(sides: Marginals) -> Relabelled | None:
     hit = sides.only(new)
     # Where many labels come and go, some are bound to match in size.
     undone = sides.regrouped(merged).without(MISSING)
-    one_sided = undone.shares.sum(axis=0) @ (undone.counts.min(axis=0) == 0)
-    if one_sided > sides.shares[1] @ hit:
+    one_sided = undone.shares @ (undone.counts.min(axis=0) == 0)
+    if one_sided.max() > sides.shares[1] @ hit:
         return None
     return Relabelled(gone=gone, share=sides.shares[1] @ hit, hit=hit, strength=Strength.STRONG)

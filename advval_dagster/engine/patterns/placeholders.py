@@ -4,9 +4,8 @@ import re
 
 import numpy as np
 
-from advval_dagster.engine.columns.column import MISSING, Column
+from advval_dagster.engine.columns.column import MISSING, Column, narrow
 from advval_dagster.engine.columns.kinds import DATE, LABEL
-from advval_dagster.engine.columns.parsing import matches
 from advval_dagster.engine.patterns.tally import Tally
 from advval_dagster.engine.sample.marginals import LEAST_CHANGE, MANY_VALUES, NEW_RATIO
 from advval_dagster.tables.missing_markers import ANY_MARKER
@@ -14,13 +13,19 @@ from advval_dagster.tables.missing_markers import ANY_MARKER
 STANDS_OUT = 3  # a spike holds this many times the rows of the column's other common values
 NEAR_ZERO = 5  # a column whose least value is this many times under its median may well reach zero
 # Values that programs commonly write where they have none.
-PLACEHOLDER_TEXT = (
-    rf"(?i)^[^\pL\pN]*(({ANY_MARKER}|nil|unk|unknown|missing|undefined|unspecified|default|tbd"
-    r"|blank|empty|error|err|invalid|not\W?(available|applicable|set|known|specified)|no\W?data"
-    r"|-1|0+|9{3,}|x{3,})([^\pL\pN]+|$)){0,3}$"
+PLACEHOLDER_TEXT = re.compile(
+    rf"[\W_]*(({ANY_MARKER}|nil|unk|unknown|missing|undefined|unspecified|default|tbd|blank|empty"
+    r"|error|err|invalid|not\W?(available|applicable|set|known|specified)|no\W?data|-1|0+|9{3,}"
+    r"|x{3,})([\W_]+|$)){0,3}",
+    re.IGNORECASE,
 )
-PLACEHOLDER_NUMBER = re.compile(r"0|-1|-?9{2,}(\.9+)?|-?(32767|32768|65535|214748364[78])")
-PLACEHOLDER_DATE = re.compile(r"(0001|1753|1900|1970)-01-01|1899-12-3.|9999-12-31")
+LONGEST_PLACEHOLDER = 40  # characters
+_NINES = [float("9" * whole + "." + "9" * places) for whole in range(2, 13) for places in range(4)]
+_OVERFLOWS = [2**15 - 1, 2**15, 2**16 - 1, 2**31 - 1, 2**31]
+PLACEHOLDER_NUMBERS = np.append(np.outer([1, -1], [*_NINES, *_OVERFLOWS]), [0, -1])
+PLACEHOLDER_DAYS = np.array(
+    ["0001", "1753", "1899-12-30", "1899-12-31", "1900", "1970", "9999-12-31"], "M8[s]"
+).astype(float)
 
 
 def gaps(tally: Tally) -> np.ndarray:
@@ -31,11 +36,13 @@ def gaps(tally: Tally) -> np.ndarray:
 
 def placeholder(tally: Tally) -> np.ndarray:
     """A well-known stand-in for a missing value, such as -999 or "unknown"."""
-    found = tally.nothing
-    cells = np.flatnonzero(tally.is_new & (tally.count > 2 * tally.copies))
+    column, found = tally.column, tally.nothing
+    is_candidate = _numeric_placeholders(column)[tally.level] | (tally.level > len(column.numbers))
+    cells = np.flatnonzero(is_candidate & (tally.count > 2 * tally.copies))
+    cells = cells[tally.is_new[cells]]
     levels = tally.level[cells]
-    for level in np.unique(levels[levels != MISSING]).tolist():
-        if is_placeholder(tally.column, level) and not _could_be_meant(tally, level):
+    for level in np.unique(levels).tolist():
+        if is_placeholder(column, level) and not _could_be_meant(tally, level):
             found[cells[levels == level]] = True
     return found
 
@@ -69,18 +76,30 @@ def is_placeholder(column: Column, level: int) -> bool:
     """Whether programs commonly write this value where they have none."""
     if level == MISSING:
         return True
-    if level > len(column.numbers):
-        known = column.remembered("placeholders", lambda: matches(column.labels, PLACEHOLDER_TEXT))
-        return bool(known[level - 1 - len(column.numbers)])
-    value = column.numbers[level - 1]
-    if column.kind is DATE:
-        return bool(PLACEHOLDER_DATE.fullmatch(DATE.format(value)))
-    return bool(PLACEHOLDER_NUMBER.fullmatch(f"{value + 0.0:.15g}"))
+    if level <= len(column.numbers):
+        return bool(_numeric_placeholders(column)[level])
+    label = column.label(level)
+    return len(label) <= LONGEST_PLACEHOLDER and bool(PLACEHOLDER_TEXT.fullmatch(label))
+
+
+def _numeric_placeholders(column: Column) -> np.ndarray:
+    """A mask of the column's levels."""
+
+    def find() -> np.ndarray:
+        known = PLACEHOLDER_DAYS if column.kind is DATE else PLACEHOLDER_NUMBERS
+        known = narrow(known) if column.narrowed else known
+        mask = np.zeros(column.levels, bool)
+        if len(column.numbers):
+            places = np.minimum(column.numbers.searchsorted(known), len(column.numbers) - 1)
+            mask[1 + places[column.numbers[places] == known]] = True
+        return mask
+
+    return column.remembered("placeholders", find)
 
 
 def _could_be_meant(tally: Tally, level: int) -> bool:
     """Whether the number is an ordinary one here: 99 among prices, or 0 beside the codes 1 to 5."""
-    numbers, known, _ = tally.numbers()
+    numbers, known, incoming = tally.numbers()
     if level > len(numbers) or tally.column.kind is DATE:
         return False
     if not known.any():
@@ -88,14 +107,19 @@ def _could_be_meant(tally: Tally, level: int) -> bool:
     value, (low, high) = numbers[level - 1], numbers[known > 0][[0, -1]]
     if value == 0:
         return bool(low <= 0 < high) or _reaches_down_to_zero(tally)
+    # A column that has moved passes through 99 as through the new numbers next to it.
+    is_near = (known == 0) & (np.abs(numbers / 2 - value / 2) <= abs(value) / 2)
+    if incoming @ is_near > STANDS_OUT / 2 * incoming[level - 1]:
+        return True
     return bool(low - 1 <= value <= high + 1 and (value > 0 or low < 0))
 
 
 def _reaches_down_to_zero(tally: Tally) -> bool:
-    """Whether zero would be the next value in line below the baseline's."""
-    numbers, known, _ = tally.numbers()
+    """Whether zero is the next value in line below the baseline's, and about as common."""
+    numbers, known, incoming = tally.numbers()
     least = numbers[known > 0][:MANY_VALUES]
     if not tally.is_varied or len(least) < 2:
         return bool(len(least) and 0 < least[0] <= 1)
     median = numbers[known.cumsum().searchsorted(known.sum() / 2)]
-    return bool(0 < least[0] <= min(2 * np.diff(least).max(), median / NEAR_ZERO))
+    is_near = 0 < least[0] <= min(2 * np.diff(least).max(), median / NEAR_ZERO)
+    return bool(is_near and incoming @ (numbers == 0) <= incoming @ np.isin(numbers, least))

@@ -14,6 +14,8 @@ from advval_dagster.engine.columns.column import MISSING, Column
 from advval_dagster.engine.columns.kinds import DATE
 from advval_dagster.engine.patterns.pattern import Pattern, Strength
 from advval_dagster.engine.patterns.placeholders import is_placeholder
+from advval_dagster.engine.patterns.tally import Tally
+from advval_dagster.engine.patterns.unseen import FAR, SIGN
 from advval_dagster.engine.sample.marginals import MIN_HIT_ROWS, NEW_RATIO, Marginals
 from advval_dagster.engine.sample.segments import coarse_cells, has_ranges
 from advval_dagster.engine.stats.distances import shares_of
@@ -69,23 +71,30 @@ def _broke_too(column: Column, sides: Marginals, side: int, rows: np.ndarray) ->
     """One bug often zeroes or empties several columns of the same rows."""
     counts = np.bincount(column.codes[rows])
     level = int(counts.argmax())
-    if 2 * counts[level] < len(rows) or not is_placeholder(column, level):
+    if 2 * counts[level] < len(rows):
         return False
-    elsewhere = np.mean(column.codes[sides.rows_by_side[1 - side]] == level)
-    return bool(NEW_RATIO * elsewhere < counts[level] / sides.sizes[side])
+    own = Marginals.of(column, sides.sample, sides.rows)
+    if own.shares[side, level] <= NEW_RATIO * own.shares[1 - side, level]:
+        return False
+    tally = Tally.of(own, side)
+    return is_placeholder(column, level) or any(rule.picks(tally)[level] for rule in (SIGN, FAR))
 
 
 def _new_segment(column: Column, sides: Marginals, side: int) -> np.ndarray:
     """A mask of the column's levels that `side` has in many rows, and the other side hardly."""
     own = Marginals.of(column, sides.sample, sides.rows)
     cells = np.arange(column.levels)
-    if has_ranges(column):
-        if column.kind is DATE or sides.sample.is_timeline:  # these move by themselves
-            return own.only()
+    if has_ranges(column) and column.kind is DATE:
+        return own.only()
+    # Over time a range of values comes and goes by itself, but a new customer's number is news.
+    if has_ranges(column) and not sides.sample.is_timeline:
         cells = coarse_cells(column, own.counts[side])
     counts = np.array([np.bincount(cells, rows) for rows in own.counts])
     is_new = shares_of(counts[side]) > NEW_RATIO * shares_of(counts[1 - side])
-    return (is_new & (counts[side] > 1))[cells]
+    # A few rows make no segment, unless each entity has only one.
+    is_row_each = counts[side].max() == 1 and own.singleton_share < 1 / 2
+    fewest = MIN_HIT_ROWS if has_ranges(column) else 2
+    return (is_new & (is_row_each | (counts[side] >= fewest)))[cells]
 
 
 def _related_columns(pattern: Pattern, sides: Marginals, others: Sequence[Column]) -> Related:

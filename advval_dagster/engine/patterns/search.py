@@ -18,7 +18,11 @@ from advval_dagster.result.wording import COMMON
 def find_alteration(sides: Marginals) -> Pattern | None:
     """The plainest pattern that concerns all of these rows, and may be a defect."""
     column = sides.column
-    if found := alterations.emptied(sides) or alterations.frozen(sides):
+    if (
+        found := alterations.emptied(sides)
+        or alterations.frozen(sides)
+        or alterations.filled_gaps(sides)
+    ):
         return found
     if isinstance(column.contents, Lists):
         return _alteration_of_items(sides)

@@ -50,9 +50,9 @@ def respelled(tally: Tally) -> np.ndarray:
     known, first = tally.known, first_spellings(tally.column)
     if first is None:
         return tally.nothing
-    otherwise = np.bincount(first, known)[first] - known
-    is_rare = (known <= tally.copies) | (NEW_RATIO * known < otherwise)
-    return (is_rare & (otherwise > 0))[tally.level]
+    otherwise = (np.bincount(first, known)[first] - known)[tally.level]
+    is_rare = (tally.held <= tally.copies) | (NEW_RATIO * tally.held < otherwise)
+    return is_rare & (otherwise > 0)
 
 
 def noise(tally: Tally) -> np.ndarray:
@@ -71,8 +71,16 @@ def first_spellings(column: Column) -> np.ndarray | None:
     """For each level, the first one that is spelled alike; None if no two are."""
 
     def find() -> np.ndarray | None:
-        first = merged_levels(_plain(column.labels))
-        return first if (first != np.arange(len(first))).any() else None
+        labels = column.labels
+        if not pc.all(pc.string_is_ascii(labels)).as_py():
+            labels = pc.utf8_normalize(labels, "NFKD")
+        labels = pc.utf8_lower(pc.utf8_trim_whitespace(labels))
+        # Without any separator comes first, since that is quick and few labels are then alike.
+        for plain in (_without_separators, _without_spaces):
+            first = merged_levels(pc.ascii_ltrim(plain(labels), "0"))
+            if (first == np.arange(len(first))).all():
+                return None
+        return first
 
     is_text = column.kind is LABEL and len(column.labels)
     return column.remembered("spellings", find) if is_text else None
@@ -85,13 +93,14 @@ def merged_levels(labels: pa.Array) -> np.ndarray:
     return np.insert(1 + first[groups], 0, 0)
 
 
-def _plain(labels: pa.Array) -> pa.Array:
-    """Without case, spaces or padding zeros. What joins two words is a space, but what stands
-    between digits or at an end has a meaning: "1.5" is not "15", and "A-" is not "A"."""
-    if not pc.all(pc.string_is_ascii(labels)).as_py():
-        labels = pc.utf8_normalize(labels, "NFKD")
-    labels = pc.utf8_lower(pc.utf8_trim_whitespace(labels))
+def _without_separators(labels: pa.Array) -> pa.Array:
     content = np.bincount(np.frombuffer(labels.buffers()[2] or b"", np.uint8), minlength=128)
-    if content[list(b" _-.\t")].any():
-        labels = pc.replace_substring_regex(labels, r"(\D)[ _.\t-]+(\D)|(\D) +| +(\D)", r"\1\2\3\4")
-    return pc.ascii_ltrim(labels, "0")
+    for separator in (one for one in " _-.\t" if content[ord(one)]):
+        labels = pc.replace_substring(labels, separator, "")
+    return labels
+
+
+def _without_spaces(labels: pa.Array) -> pa.Array:
+    """What joins two words is a space, but what stands between digits or at an end has a meaning:
+    "1.5" is not "15", and "A-" is not "A"."""
+    return pc.replace_substring_regex(labels, r"(\D)[ _.\t-]+(\D)|(\D) +| +(\D)", r"\1\2\3\4")

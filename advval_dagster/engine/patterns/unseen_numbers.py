@@ -4,14 +4,13 @@ import numpy as np
 
 from advval_dagster.engine.columns.kinds import DATE
 from advval_dagster.engine.patterns.tally import Tally
-from advval_dagster.engine.sample.marginals import FEW_VALUES
-from advval_dagster.engine.sample.periods import STRAYS, YEAR
+from advval_dagster.engine.sample.marginals import FEW_VALUES, MANY_VALUES, NEW_RATIO
+from advval_dagster.engine.sample.periods import DATE_MARGIN, STRAYS
 
 # An honest tail thins out. Values are cut off from the baseline by a stretch that holds this many
 # times fewer rows than lie beyond it. A small number is cut off if it is as many times smaller.
 THINNING = 4
 CONSTANT_MARGIN = 100  # times its value: a constant has no range to go by
-DATE_MARGIN = 20 * YEAR  # a test that is merely later or earlier than train stays within this
 
 
 def far_beyond(tally: Tally) -> np.ndarray:
@@ -19,6 +18,7 @@ def far_beyond(tally: Tally) -> np.ndarray:
     numbers, known, incoming = tally.numbers()
     if not known.any():
         return tally.nothing
+    known = _without_stand_in(numbers, known)
     low, high = _ends(numbers, known)
     margin = tally.leeway * _margin(tally, low, high)
     far = np.isinf(numbers)
@@ -36,12 +36,25 @@ def another_sign(tally: Tally) -> np.ndarray:
     numbers, known, incoming = tally.numbers()
     if not known.any() or tally.column.kind is DATE or numbers[0] >= 0 or numbers[-1] < 0:
         return tally.nothing
+    known = _without_stand_in(numbers, known)
     low, high = _ends(numbers, known)
     if low >= 0:
         return tally.with_numbers(_below_zero(numbers, known, incoming))
     if high <= 0 and tally.is_varied:
         return tally.with_numbers(_below_zero(-numbers[::-1], known[::-1], incoming[::-1])[::-1])
     return tally.nothing
+
+
+def _without_stand_in(numbers: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A baseline may have a few rows of a code such as -200. It is no part of the range if it lies
+    far below all other values, or is their only negative one."""
+    if numbers[0] >= 0 or len(held := np.flatnonzero(known)) <= MANY_VALUES:
+        return known
+    code, low, high = numbers[held[[0, 1, -1]]]
+    is_apart = code < 0 < low or code / 2 < low - high / 2
+    if not is_apart or NEW_RATIO * known[held[0]] > known.sum():
+        return known
+    return known * (np.arange(len(known)) != held[0])
 
 
 def _ends(numbers: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
@@ -99,10 +112,14 @@ def _below_zero(numbers: np.ndarray, known: np.ndarray, incoming: np.ndarray) ->
     crossed, stayed = incoming * negative, incoming * ~negative
     if not crossed.any():
         return negative
-    q1, median = _quantiles(numbers, known, 0.25, 0.5)
+    least, q1, median = _quantiles(numbers, known, 0, 0.25, 0.5)
     is_slight = -_quantiles(numbers, crossed, 0.5)[0] < median / 2
     are_measurements = np.count_nonzero(crossed) > FEW_VALUES or crossed @ (
         numbers != np.round(numbers)
     )
-    rest_moved_too = stayed.any() and _quantiles(numbers, stayed, 0.5)[0] < q1
+    # Whole numbers may be codes, unless the other rows have come down to meet them.
+    rest_moved_too = stayed.any() and (
+        _quantiles(numbers, stayed, 0.5)[0] < q1
+        and numbers[stayed > 0][0] - numbers[crossed > 0][-1] <= q1 - least
+    )
     return negative & (not (is_slight and (are_measurements or rest_moved_too)))

@@ -137,9 +137,10 @@ def _proposals(
             levels[own] = best_cells(hits[own] - rate * totals[own], True)
             rate = hits @ levels / max(totals @ levels, 1) / 3
         # With no rows beyond an end, the range is open there.
-        outside = totals[own] * ~levels[own]
-        levels[own] |= (outside.cumsum() == 0) & (totals[own][: levels[own].argmax()].sum() == 0)
-        levels[own] |= (outside[::-1].cumsum() == 0)[::-1] & (levels[own].cumsum() > 0)
+        inside = np.flatnonzero(levels[own])
+        if len(inside):
+            levels[own][: inside[0]] = not totals[own][: inside[0]].any()
+            levels[own][inside[-1] + 1 :] = not totals[own][inside[-1] + 1 :].any()
         yield levels, True
 
 

@@ -39,11 +39,16 @@ def set_aside_by_request(
 
 
 def find_problems(
-    train: SampledTable, test: SampledTable, settings: Settings, set_aside: dict[str, str]
+    train: SampledTable,
+    test: SampledTable,
+    settings: Settings,
+    set_aside: dict[str, str],
+    has_history: bool,
 ) -> Iterator[str]:
+    """With a history, even a few rows of test can be judged."""
     needed = {settings.group, settings.time_column}
     for table, other in ((train, test), (test, train)):
-        if table.rows < MIN_ROWS:
+        if table.rows < MIN_ROWS and not (has_history and table is test):
             yield (
                 f"{table.side} has {table.rows} rows, too few to judge. "
                 f"Give each side at least {MIN_ROWS}."
@@ -55,8 +60,14 @@ def find_problems(
                 "Rename or drop one."
             )
         shared = set(other.names)
-        if own := [name for name in counts if name not in shared]:
-            similar = _near(own, shared - set(table.names))
+        own = [name for name in counts if name not in shared]
+        # Other columns that one side lacks are a finding, so long as there is something to compare.
+        if (
+            own := own
+            if len(own) == len(counts.keys() - needed)
+            else [n for n in own if n in needed]
+        ):
+            similar = near_names(own, shared - set(table.names))
             yield (
                 f"Only {table.side} has {quoted(own)}"
                 + (f" ({other.side} has {quoted(similar)})" if similar else "")
@@ -68,14 +79,14 @@ def find_problems(
     known = {*train.names, *test.names}
     for setting, name in settings.named_columns():
         if name not in known:
-            similar = _near([name], known)
+            similar = near_names([name], known)
             fix = (
                 f"Did you mean {quoted(similar)}?" if similar else "Correct the name or remove it."
             )
             yield f"{setting} names {name!r}, which neither side has. {fix}"
 
 
-def _near(names: list[str], candidates: set[str]) -> list[str]:
+def near_names(names: list[str], candidates: set[str]) -> list[str]:
     """Likely other spellings of the first few names."""
     folded = {name.casefold().strip(): name for name in sorted(candidates)}
     return [
@@ -85,12 +96,12 @@ def _near(names: list[str], candidates: set[str]) -> list[str]:
     ]
 
 
-def too_few_clusters(sample: Sample, group: str | None) -> list[str]:
+def too_few_clusters(sample: Sample, group: str | None, has_history: bool) -> list[str]:
     clusters, fix = "distinct records", "check for a join that fans out"
     if group is not None:
         clusters, fix = f"values of {group!r}", "choose a finer group"
     problems = []
-    for is_test, side in enumerate(("train", "test")):
+    for is_test, side in enumerate(("train",) if has_history else ("train", "test")):
         count = len(one_row_each(sample.clusters[sample.is_test == is_test]))
         if count < (MIN_DISTINCT_RECORDS if group is None else MIN_ROWS):
             problems.append(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from advval_dagster.engine.columns.calendar import calendar_functions, clock, time_problems
 from advval_dagster.engine.columns.column import Column
-from advval_dagster.engine.columns.identifiers import is_identifier
+from advval_dagster.engine.columns.identifiers import MIN_RECORDS, is_identifier
 from advval_dagster.engine.columns.nested import read_nested
 from advval_dagster.engine.columns.reading import read_column
 from advval_dagster.engine.sample.duplicates import (
@@ -25,7 +25,13 @@ from advval_dagster.engine.sample.selection import (
     set_aside_by_request,
     too_few_clusters,
 )
-from advval_dagster.engine.sample.timeline import PastRows, Timeline, build_timeline, sample_past
+from advval_dagster.engine.sample.timeline import (
+    PastRows,
+    Timeline,
+    build_timeline,
+    has_few_entities,
+    sample_past,
+)
 from advval_dagster.errors import InputError
 from advval_dagster.result import Waiver
 from advval_dagster.settings import MIN_ROWS, WHOLE_TABLE, Settings
@@ -48,7 +54,8 @@ class Splits:
         target, group, time: The columns that the settings name. A side that lacks the target
             has it missing in every row.
         timeline, no_history: With `time_column`, a sample of every period, or why there is none.
-        new_normal: For each compared column that has one, the day on which its history starts.
+        new_normal: For each column that has one, the day on which its history starts.
+        lost_columns, new_columns: Those that only train has, and those that only test has.
     """
 
     train: SampledTable
@@ -66,6 +73,8 @@ class Splits:
     timeline: Timeline | None
     no_history: str | None
     new_normal: Mapping[str, date]
+    lost_columns: tuple[str, ...]
+    new_columns: tuple[str, ...]
 
     @property
     def overlap(self) -> float:
@@ -89,9 +98,14 @@ def read_splits(train: SampledTable, test: SampledTable, settings: Settings) -> 
         None if name is None else columns.get(name)
         for name in (settings.target, settings.group, settings.time_column)
     )
-    problems = [*find_problems(train, test, settings, requested), *unreadable]
+    problems = [*find_problems(train, test, settings, requested, bool(past)), *unreadable]
+    lost, new = (
+        tuple(name for name in columns if name not in requested and name not in side.columns)
+        for side in (test, train)
+    )
+    requested |= dict.fromkeys(lost, "test lacks it") | dict.fromkeys(new, "train lacks it")
     features = [column for name, column in columns.items() if name not in requested]
-    if not features or min(train.rows, test.rows) < MIN_ROWS:
+    if not features or train.rows < MIN_ROWS or (test.rows < MIN_ROWS and not past):
         raise InputError(*problems or [NO_COLUMN_LEFT])
 
     patterns = row_patterns(features)
@@ -129,13 +143,13 @@ def read_splits(train: SampledTable, test: SampledTable, settings: Settings) -> 
         raise InputError(*problems)
 
     patterns = patterns if len(compared) == len(features) else row_patterns(compared)
-    if group is None:
+    if group is None or (past and has_few_entities(group)):
         sample = Sample(
             compared, is_test, duplicate_clusters(compared, patterns, is_test, identifiers)
         )
     else:
         sample = Sample(compared, is_test, entity_clusters(group))
-    if problems := too_few_clusters(sample, settings.group):
+    if problems := too_few_clusters(sample, settings.group, bool(past)):
         raise InputError(*problems)
     waived = tuple(column for column in features if column.name in accepted)
     return Splits(
@@ -153,16 +167,15 @@ def read_splits(train: SampledTable, test: SampledTable, settings: Settings) -> 
         time,
         build_timeline(past, pooled, sample, test.rows, settings) if past else None,
         no_history,
-        _new_normal(features, settings),
+        _new_normal([*columns, WHOLE_TABLE], settings),
+        lost,
+        new,
     )
 
 
-def _new_normal(features: list[Column], settings: Settings) -> dict[str, date]:
+def _new_normal(names: list[str], settings: Settings) -> dict[str, date]:
     """Where both a column and the whole table have a day, the later one counts."""
-    days = {
-        column.name: [settings.new_normal.get(name) for name in (column.name, WHOLE_TABLE)]
-        for column in features
-    }
+    days = {name: [settings.new_normal.get(own) for own in (name, WHOLE_TABLE)] for name in names}
     return {name: max(filter(None, own)) for name, own in days.items() if any(own)}
 
 
@@ -170,11 +183,10 @@ def _names_to_read(
     train: SampledTable, test: SampledTable, set_aside: Mapping[str, str], settings: Settings
 ) -> list[str]:
     """Sorted, so that the order of a table's columns cannot change the result."""
-    wanted = set(train.columns) - set(set_aside) | {settings.group, settings.time_column}
-    names = train.columns.keys() & test.columns.keys() & wanted
-    return sorted(
-        names | {name for name in (*train.columns, *test.columns) if name == settings.target}
-    )
+    roles = {settings.group, settings.time_column}
+    shared = train.columns.keys() & test.columns.keys()
+    names = (train.columns.keys() | test.columns.keys()) - (set(set_aside) - {settings.target})
+    return sorted(names | (shared & roles))
 
 
 def _past_rows(
@@ -186,7 +198,12 @@ def _past_rows(
 ) -> tuple[PastRows | None, str | None]:
     """Or else why there are none. A problem with the input is reported later, with the others."""
     name = settings.time_column
-    if name is None or name not in names or min(train.rows, test.rows) < MIN_ROWS:
+    if (
+        name is None
+        or name not in train.columns.keys() & test.columns.keys()
+        or train.rows < MIN_ROWS
+        or not test.rows
+    ):
         return None, None
     try:
         time = read_column(name, train.columns[name], test.columns[name])
@@ -229,4 +246,6 @@ def _identifiers(
 ) -> Iterator[Column]:
     sides = ~is_test, is_test
     records = tuple(np.flatnonzero(side)[one_row_each(patterns[side])] for side in sides)
+    if len(records[1]) < MIN_RECORDS:  # too few to look like anything, so train must show it alone
+        records, rows = (records[0][::2], records[0][1::2]), (rows[0], rows[0])
     return (column for column in columns if is_identifier(column, records, rows))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from advval_dagster.engine.columns.calendar import clock
 from advval_dagster.engine.columns.column import Column
-from advval_dagster.engine.columns.kinds import DATE
+from advval_dagster.engine.columns.kinds import DATE, NUMBER
 from advval_dagster.engine.columns.parsing import numbered_like
 from advval_dagster.engine.columns.rereading import read_cells
 from advval_dagster.engine.sample.duplicates import (
@@ -27,7 +27,7 @@ from advval_dagster.engine.sample.periods import (
 )
 from advval_dagster.engine.sample.sample import Sample, renumbered
 from advval_dagster.engine.stats.hashing import row_hashes
-from advval_dagster.settings import Settings
+from advval_dagster.settings import MIN_ROWS, Settings
 from advval_dagster.tables.periods import Periods, PeriodSample
 from advval_dagster.tables.sampled import SampledTable
 
@@ -36,7 +36,9 @@ RECENT_PERIODS = 3
 # In parts of `max_rows`: what a recent period gets at most, and all the earlier ones together.
 RECENT_SHARE, EARLIER_SHARE = 0.2, 1.5
 LEAST_SAMPLED = 120  # rows of any period: a share is then known to within 5 points
-MIN_PERIOD_ROWS = 20
+MIN_PERIOD_ROWS = 20  # for a statistic, unless the feed's periods are hardly larger
+FEWEST_OF_ANY = 3
+PANEL_SHARE = 0.8  # of the rows are their entity's only one in the period, and of a known entity
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ class Timeline:
         period: Each row's period, from 0.
         numbers: Each period's number on the grid; test's start at 0.
         table_rows: Each period's rows in its whole table; for test's, an estimate.
-        entities: With `group`, a cluster for each entity over all periods.
+        records: A cluster for each record or entity over all periods, to keep it in one fold.
+        entities: With `group`, a number for each row's entity.
     """
 
     grid: Grid
@@ -66,12 +69,57 @@ class Timeline:
     period: np.ndarray
     numbers: np.ndarray
     table_rows: np.ndarray
+    records: np.ndarray
     entities: np.ndarray | None
 
     @cached_property
     def past(self) -> int:
         """How many of the periods are train's."""
         return int(np.count_nonzero(self.numbers < 0))
+
+    @property
+    def test_periods(self) -> int:
+        return len(self.numbers) - self.past
+
+    @cached_property
+    def fewest_rows(self) -> float:
+        """That a statistic of one period needs."""
+        return _fewest_rows(self.sizes[: self.past])
+
+    @cached_property
+    def period_names(self) -> list[str]:
+        """By a time near the middle of each."""
+        length = self.grid.length
+        if not self.grid.is_dates:
+            return [NUMBER.format(one, length / 10).replace(",", "") for one in self.centres]
+        return [DATE.format(one, length)[: None if length < 60 else 16] for one in self.centres]
+
+    @cached_property
+    def is_panel(self) -> bool:
+        """Whether the same entities have one row each in every period."""
+        if self.entities is None:
+            return False
+        in_past = self.is_past[self.period]
+        cells = np.unique((self.entities * len(self.sizes) + self.period)[in_past])
+        latest = self.period == self.past - 1
+        is_known = np.isin(self.entities[latest], self.entities[in_past & ~latest])
+        return bool(min(len(cells) / in_past.sum(), is_known.mean()) >= PANEL_SHARE)
+
+    def rows_before(self, usable: np.ndarray) -> np.ndarray:
+        """For each row, its entity's row in the last usable period before its own; or -1."""
+        assert self.entities is not None
+        count = len(self.sizes)
+        latest = np.maximum.accumulate(np.where(usable | ~self.is_past, np.arange(count), -1))
+        source = np.append(-1, latest[:-1])[self.period]
+        keys, order = self._entity_keys
+        wanted = self.entities * count + source
+        places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        return np.where((source >= 0) & (keys[places] == wanted), order[places], -1)
+
+    @cached_property
+    def _entity_keys(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self.entities is not None
+        return np.unique(self.entities * len(self.sizes) + self.period, return_index=True)
 
     @cached_property
     def is_past(self) -> np.ndarray:
@@ -99,12 +147,17 @@ class Timeline:
     def between(
         self, column: Column, earlier: np.ndarray, later: np.ndarray, usual: float = 0.0
     ) -> Marginals:
-        """The column in two masks of periods, as if the `earlier` were train and the others test."""
+        """The column in two masks of periods: the `earlier` as train, and the others as test."""
         rows = np.flatnonzero((earlier | later)[self.period])
         sample = self.sample
         if (later & self.is_past).any():
             sample = replace(sample, is_test=later[self.period])
         return Marginals.of(column, sample, rows, usual)
+
+
+def has_few_entities(group: Column) -> bool:
+    """So few entities, seen in period after period, are segments and not a sample of more."""
+    return bool(np.count_nonzero(group.counts) < MIN_ROWS)
 
 
 def sample_past(
@@ -113,7 +166,9 @@ def sample_past(
     """Raises `NoHistoryError` if train has too few periods like test's."""
     by_level, is_dates = clock(time)
     times = by_level[time.codes]
-    grid = cut_into_periods(times[~is_test], times[is_test], is_dates, train.rows)
+    grid = cut_into_periods(
+        times[~is_test], times[is_test], is_dates, train.rows, settings.period_seconds
+    )
     seen = np.histogram(times[~is_test & np.isfinite(times)], grid.past_edges)[0]
     # A period of which the sample saw little is taken to be like the others.
     expected = np.where(seen >= MIN_PERIOD_ROWS, seen, np.clip(seen.mean(), 0.1, MIN_PERIOD_ROWS))
@@ -137,7 +192,8 @@ def sample_past(
         lots_at=partial(_lots, settings.seed),
     )
     drawn = train.sample_periods(periods, names)
-    kept = np.bincount(drawn.period, minlength=len(seen)) >= MIN_PERIOD_ROWS
+    sizes = np.bincount(drawn.period, minlength=len(seen))
+    kept = sizes >= _fewest_rows(sizes)
     if kept.sum() < MIN_PERIODS:
         raise too_few_periods(int(kept.sum()), grid)
     return PastRows(**vars(drawn), grid=grid)
@@ -149,7 +205,8 @@ def build_timeline(
     """`pooled` has the rows of `sample`, and then those of `past`."""
     grid, time = past.grid, pooled[str(settings.time_column)]
     present = np.flatnonzero(sample.is_test)
-    old = np.flatnonzero(np.bincount(past.period)[past.period] >= MIN_PERIOD_ROWS)
+    sizes = np.bincount(past.period)
+    old = np.flatnonzero(sizes[past.period] >= _fewest_rows(sizes))
     rows = np.concatenate([len(sample.is_test) + old, present])
     numbers = np.concatenate(
         [grid.first + past.period[old], grid.test_period(clock(time)[0][time.codes[present]])]
@@ -166,12 +223,22 @@ def build_timeline(
     compared = [columns[column.name] for column in sample.columns]
     is_test, clusters = numbers[period] >= 0, np.arange(len(rows))
     entities = None if settings.group is None else entity_clusters(columns[settings.group])
-    if entities is not None:
-        clusters = np.unique(entities * len(numbers) + period, return_inverse=True)[1]
+    records = clusters
+    if entities is not None and not has_few_entities(columns[str(settings.group)]):
+        records = entities
     elif np.sum(~sample.is_test) > NOTABLE_DUPLICATES * sample.effective_rows[0]:
-        clusters = duplicate_clusters(compared, row_patterns(compared), is_test)
+        records = duplicate_clusters(compared, row_patterns(compared), is_test)
+    if records is not clusters:  # what a record holds in another period is another observation
+        clusters = np.unique(records * len(numbers) + period, return_inverse=True)[1]
     timed = Sample(compared, is_test, clusters, is_timeline=True)
-    return Timeline(grid, timed, columns, columns[time.name], period, numbers, table_rows, entities)
+    return Timeline(
+        grid, timed, columns, columns[time.name], period, numbers, table_rows, records, entities
+    )
+
+
+def _fewest_rows(sizes: np.ndarray) -> float:
+    usual = np.median(sizes[sizes > 0]) if sizes.any() else 0
+    return float(np.clip(usual / 4, FEWEST_OF_ANY, MIN_PERIOD_ROWS))
 
 
 def _times(time: Column, cells: pd.Series) -> np.ndarray:
