@@ -77,14 +77,12 @@ def test_a_tables_own_duplicates_explain_shared_rows(rng):
 @pytest.mark.parametrize(
     ("column", "value", "shown", "verdict"),
     [
-        ("income", np.nan, "missing", "pass"),
+        ("income", np.nan, "missing", "fail"),
         ("age", -999, "-999", "fail"),
         ("plan", "N/A", "'N/A'", "fail"),
     ],
 )
-def test_a_few_new_missing_values_warn_and_a_placeholder_fails_too(
-    train, test, column, value, shown, verdict
-):
+def test_new_missing_values_and_placeholders_are_listed(train, test, column, value, shown, verdict):
     test.loc[:39, column] = value
     result = validate(train, test)
     assert (result.verdict, result.auc < 0.55) == (verdict, True)

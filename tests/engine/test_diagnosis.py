@@ -61,17 +61,9 @@ FAULTS = [
         lambda t: t["plan"].mask(part(t, 0.6), "Pro"),
         r"'Pro' is 3\d% of train and 7\d% of test",
     ),
-    ("unit", "income", lambda t: t["income"].mask(part(t, 0.5)) * 60, "60 times"),
     ("unit", "income", lambda t: t["income"] * 37, "about 3[678] times"),
     ("frozen", "age", lambda t: 41, "one value only, 41"),
     ("frozen", "active", lambda t: True, "one value only, 'True'"),
-    # Undoing either of two drifts leaves the other, so neither is claimed.
-    (
-        "distribution",
-        "income",
-        lambda t: t["income"].mask(part(t, 0.5)) + 2000,
-        "is missing in train",
-    ),
 ]
 
 
@@ -84,6 +76,21 @@ def test_each_cause_is_named_with_its_figures(kind, column, fault, explanation):
     assert re.search(explanation, culprit.explanation), culprit.explanation
     assert culprit.remedy.startswith(("Drop", "Re-derive", "Reweight"))
     assert sum(culprit.histogram.test) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("change", "kind", "text"),
+    [
+        (lambda values: values * 60, "unit", "60 times"),
+        # Undoing either of two drifts leaves the other, so neither is claimed.
+        (lambda values: values + 2000, "distribution", "is missing in train"),
+    ],
+)
+def test_more_gaps_than_usual_hide_no_other_change(train, test, change, kind, text):
+    train["income"] = train["income"].mask(part(train, 0.1))
+    test["income"] = change(test["income"].mask(part(test, 0.5)))
+    (culprit,) = validate(train, test).culprits
+    assert (culprit.kind, text in culprit.explanation) == (kind, True)
 
 
 def test_a_date_points_to_time_column(train, test):

@@ -99,7 +99,7 @@ def test_a_broken_vector_is_a_defect_in_any_share_of_the_rows(rng, kind, every):
 def test_one_vector_of_another_length_is_a_defect(rng):
     test = table(rng, spoiled(embeddings(rng), lambda one: one[:3], ROWS))
     culprit = sole_culprit(validate(table(rng, embeddings(rng)), test))
-    assert culprit.explanation.startswith("one row of test has another length")
+    assert culprit.explanation.startswith("0.1% of test (1 sampled row) has another length")
 
 
 def test_zero_vectors_on_both_sides_are_no_fault(rng):
@@ -116,7 +116,7 @@ def nights(rng, past, present):
 
 @pytest.mark.parametrize("kind", ["length", "norm", "placeholder"])
 def test_a_few_broken_vectors_are_a_defect_in_time_too(rng, kind):
-    present = spoiled(embeddings(rng, 300), FAULTS[kind][0], 25)
+    present = spoiled(embeddings(rng, 300), FAULTS[kind][0], 12)
     culprit = sole_culprit(nights(rng, embeddings(rng, 3600), present))
     assert (culprit.kind, culprit.defect) == (kind, True)
 

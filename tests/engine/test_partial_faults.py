@@ -129,9 +129,9 @@ def test_two_columns_that_traded_places_are_both_named():
     assert sorted(found) == [("age", "swapped", True), ("distance", "swapped", True)]
 
 
-def test_a_rare_value_that_stopped_occurring_fails():
+def test_a_rare_value_that_stopped_occurring_warns():
     result = validate(loans(1), loans(2).replace("Fraud", "Paid"))
-    assert (result.verdict, named(result)) == ("fail", ["status"])
+    assert (result.verdict, named(result)) == ("warn", ["status"])
     assert "'Fraud' is" in result.culprits[0].explanation
 
 

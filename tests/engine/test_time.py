@@ -232,7 +232,8 @@ def test_with_only_moving_columns_no_auc_is_claimed():
     train, test = (side[["when", "price"]] for side in night())
     result = judged(train, test.assign(price=test["price"] * 100))
     assert (result.verdict, result.importances) == ("fail", ())
-    assert "none was left for a classifier" in str(result)
+    assert "There is no AUC" in str(result)
+    assert (result.has_auc, "0.500" in str(result) + result.to_html()) == (False, False)
     assert "price" in result.to_html()
 
 

@@ -170,13 +170,9 @@ def test_only_features_are_compared(train, test):
 
 def test_one_error_lists_every_problem(train, test):
     with pytest.raises(InputError) as caught:
-        validate(train, test.head(8).rename(columns={"age": "Age"}), target="churn")
-    assert len(caught.value.problems) == 4
-    for text in (
-        "test has 8 rows",
-        "Only train has 'age' (test has 'Age')",
-        "Did you mean 'churned'?",
-    ):
+        validate(train, test.head(8).drop(columns="plan"), target="churn", group="plan")
+    assert len(caught.value.problems) == 3
+    for text in ("test has 8 rows", "Only train has 'plan'", "Did you mean 'churned'?"):
         assert text in str(caught.value)
 
 

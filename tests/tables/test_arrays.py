@@ -51,5 +51,4 @@ def test_one_dimension_is_one_column_and_a_record_array_has_its_names(rng):
 def test_other_shapes_are_refused():
     with pytest.raises(InputError, match=r"train is an array of shape \(99, 2, 2\). Reshape"):
         validate(np.zeros((99, 2, 2)), np.zeros((99, 4)))
-    with pytest.raises(InputError, match="Only test has '2'"):
-        validate(np.zeros((99, 2)), np.zeros((99, 3)))
+    assert named(validate(np.zeros((99, 3)), np.zeros((99, 2)))) == ["2"]
