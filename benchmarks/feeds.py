@@ -49,7 +49,9 @@ def marks(labels, day, result):
     blamed = {culprit.column for culprit in result.culprits}
     is_ordinary = day not in {*labels["events"], *labels["either"]}
     for incident in labels["incidents"]:
-        is_ordinary &= not incident["period"] <= day <= incident.get("lasts_until", incident["period"])
+        is_ordinary &= (
+            not incident["period"] <= day <= incident.get("lasts_until", incident["period"])
+        )
         if incident["period"] == day:
             is_named = alarms and bool(incident.get("load") or blamed & set(incident["columns"]))
             yield {"Incidents named": is_named, "And stopped": is_named and stops}

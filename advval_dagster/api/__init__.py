@@ -9,6 +9,7 @@ from advval_dagster.engine.sample.splits import read_splits
 from advval_dagster.errors import InputError
 from advval_dagster.result import Result
 from advval_dagster.result.assessment import Assessment
+from advval_dagster.result.wording import quoted
 from advval_dagster.settings import Options, Settings
 from advval_dagster.tables.sampling import sample_splits
 from advval_dagster.tables.warehouses.connections import sharing_connections
@@ -23,7 +24,23 @@ def validate(
         train: The training split: a frame, a file's path or URL, or a database's `URL#table`.
         test: The split to compare it with.
         settings: What to compare, and how strictly.
-        **options: Fields of `Settings`, which override `settings`.
+        **options: Fields of `Settings`, which override `settings`:
+
+            - `target`: the label column, which is not compared.
+            - `features`, `ignore`, `keep`: the only columns to compare, those to leave out, and
+              those to compare although they look like IDs.
+            - `time_column`, `period`: the column that a past/future split was cut on, and how
+              much time one load covers.
+            - `group`: the column that names each row's entity.
+            - `on_drift`: with "warn", only a defect fails.
+            - `accept`: for each waived column its last day, or that day as `until` with the
+              `kind` of defect to waive too.
+            - `new_normal`: for each column that changed for good, the day on which its history
+              starts anew. "*" is the whole table.
+            - `max_auc`, `warn_auc`: the AUCs above which to fail and to warn.
+            - `classifier`: "xgboost", "random_forest" or a scikit-learn classifier.
+            - `max_rows`, `seed`, `threads`: the sample's size for each side, its seed, and the
+              threads to use.
 
     Returns:
         The verdict, the AUC, and the columns to blame with their causes and remedies.
@@ -86,6 +103,11 @@ def assess(
         # A model learns from every training row, however small test is.
         tables = sample_splits(train, test, chosen, balanced=False)
         splits = read_splits(*tables, chosen)
+        if lost := splits.lost_columns:
+            raise InputError(
+                f"test lacks {quoted(lost)}, so no model of train can score it. Give test the "
+                "same columns, or leave these out with ignore=."
+            )
         return assess_splits(splits, model_frames(*tables, chosen), model, scoring, chosen)
 
 

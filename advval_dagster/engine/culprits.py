@@ -49,6 +49,7 @@ def as_culprits(
                     explanation.kind, is_defect, is_local, evidence.column, settings, group
                 ),
                 defect=is_defect,
+                verdict=finding.ruling.verdict,
                 share=explanation.share,
                 where=evidence.segment and where(evidence.segment),
                 since=_since(finding, baseline),

@@ -1,7 +1,7 @@
 """Evidence with its verdict and its explanation, and which of it a result names."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 from advval_dagster.engine.baseline import Baseline
@@ -63,7 +63,19 @@ def culprits_among(direct: Sequence[Finding], by_classifier: Sequence[Finding]) 
     known = {finding.name: finding for finding in direct}
     failing = [finding for finding in direct if finding.ruling.severity == "fail"]
     # Where the classifier needs a column, a detector may have said better what is wrong with it.
-    needed = [known.get(finding.name, finding) for finding in by_classifier]
+    needed = [_joined(known.get(finding.name), finding) for finding in by_classifier]
     is_stopped = any(one.ruling.severity == "fail" for one in (*failing, *by_classifier))
     lesser = [finding for finding in direct if finding.ruling.is_defect or not is_stopped]
     return list({finding.name: finding for finding in (*failing, *needed, *lesser)}.values())
+
+
+def _joined(direct: Finding | None, by_classifier: Finding) -> Finding:
+    """The detector's words, with the graver of the two verdicts."""
+    if direct is None:
+        return by_classifier
+    if direct.gravity[0] >= by_classifier.gravity[0]:
+        return direct
+    # A defect in a few rows is not what lets the classifier tell the splits apart.
+    return (
+        by_classifier if direct.ruling.is_defect else replace(direct, ruling=by_classifier.ruling)
+    )

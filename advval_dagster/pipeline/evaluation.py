@@ -69,7 +69,7 @@ class Diagnosis(BaseModel):
     @classmethod
     def of(cls, result: Result) -> "Diagnosis":
         """Long lists lose their tails, so that the record can be stored."""
-        defects = [one for one in result.culprits if one.defect]
+        defects = [one for one in result.culprits if one.is_failing_defect]
         waived = {one.column for one in result.waivers if not one.expired}
         left_out = [one.column for one in result.set_aside if one.column not in waived]
         ignored = list(dict.fromkeys([*reversed(result.settings["ignore"]), *left_out]))

@@ -76,6 +76,7 @@ class Culprit(Facts):
         kind: What happened to it, such as "unit".
         explanation, remedy: The same in words, and what to do.
         defect: True if values were altered, which weights must not paper over. False for drift.
+        verdict: "fail" or "warn", for this column alone. Results of 0.2.0 lack it.
         share: The share of test's rows that are hit. Results of format 1 lack it.
         where: The segment that holds those rows, if one does.
         since: The day on which the change began, if there is a `time_column` of dates.
@@ -92,6 +93,7 @@ class Culprit(Facts):
     explanation: str
     remedy: str
     defect: bool
+    verdict: Verdict | None = None
     share: float | None = None
     where: Where | None = None
     since: date | None = None
@@ -100,6 +102,11 @@ class Culprit(Facts):
     histogram: Histogram
     history: History | None = None
     reliance: float | None = None
+
+    @property
+    def is_failing_defect(self) -> bool:
+        """False for drift, and for a defect in so few rows that it only warns."""
+        return self.defect and self.verdict != "warn"
 
 
 class LoadFault(Facts):

@@ -6,7 +6,7 @@ import pytest
 from feeds import feed, on_days, split, spoiled, tonight
 from helpers import named
 
-from advval_dagster import Result, validate
+from advval_dagster import InputError, Result, assess, reweight, validate
 
 
 def through_the_day(days=31, rows=600, **columns):
@@ -157,3 +157,11 @@ def test_small_periods_are_checked_for_defects_and_pooled(rows):
     assert (
         tonight(spoiled(days, "price", lambda x: x * 100, on_days(days, -2, -2))).verdict == "pass"
     )
+
+
+def test_neither_weights_nor_a_score_are_given_for_a_broken_load():
+    train, test = split(feed())
+    with pytest.raises(InputError, match="Mend the load first"):
+        reweight(train, pd.concat([test, test]), time_column="day")
+    with pytest.raises(InputError, match="test lacks 'age'"):
+        assess(train, test.drop(columns="age"), target="price", time_column="day")

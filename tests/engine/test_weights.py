@@ -50,3 +50,13 @@ def test_a_defect_is_refused(train, test):
 def test_splits_that_hardly_overlap_are_refused(train, test):
     with pytest.raises(InputError, match=r"hardly overlap.*'age'"):
         reweight(train, test.assign(age=test["age"] + 45))
+
+
+def test_one_absurd_row_does_not_stand_in_the_way_of_weights(train, test):
+    test = test.assign(age=test["age"] + 8)
+    test.loc[0, "spend"] = 1e9
+    fit = reweight(train, test)
+    assert [(one.column, one.verdict) for one in fit.result.culprits if one.defect] == [
+        ("spend", "warn")
+    ]
+    assert np.average(train["age"], weights=fit.weights) > train["age"].mean() + 4

@@ -9,6 +9,11 @@ DAYS = dg.DailyPartitionsDefinition("2024-01-01", end_date="2024-01-06")
 RANGE_TAGS = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 
 
+def with_a_few_gaps(frame):
+    """So that more gaps in `age` are drift, and no defect."""
+    return frame.assign(age=frame["age"].mask(frame.index % 150 == 149))
+
+
 class Project:
     """A user's assets, whose test split can be changed between runs, and an instance to run on."""
 
@@ -19,11 +24,11 @@ class Project:
 
         @dg.asset
         def train():
-            return customers(600, 1)
+            return with_a_few_gaps(customers(600, 1))
 
         @dg.asset
         def test():
-            return self.change(customers(600, 2))
+            return self.change(with_a_few_gaps(customers(600, 2)))
 
         @dg.asset(partitions_def=DAYS)
         def serving(context):

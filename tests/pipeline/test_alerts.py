@@ -75,6 +75,7 @@ def test_a_failure_is_told_once_and_so_is_its_recovery(watcher, inbox):
     [
         (clean, {}, "Mended: what was wrong with 'income' is gone."),
         (in_cents, {"ignore": ["income"]}, "Accepted, not mended: the gate no longer compares"),
+        (in_cents, {"accept": {"income": {"until": "2999-01-01", "kind": "unit"}}}, "Accepted"),
     ],
 )
 def test_an_all_clear_opens_on_how_the_trouble_ended(watcher, inbox, change, settings, opening):
@@ -234,7 +235,7 @@ def test_a_new_reason_for_no_verdict_is_told_and_a_new_count_is_not(watcher, inb
     watcher.after(
         lambda frame: frame.head(3),
         lambda frame: frame.head(4),
-        lambda frame: frame.drop(columns="age"),
+        lambda frame: frame.add_prefix("new_"),
     )
     first, second = (message["message"] for message in inbox.messages)
     assert ("test has 3 rows" in first, "Only train has 'age'" in second) == (True, True)

@@ -1,6 +1,7 @@
 from datetime import UTC, datetime
 
 import dagster as dg
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import customers, in_cents
@@ -260,3 +261,34 @@ def test_in_a_look_back_the_partitions_are_the_history(project):
     assert (good.success, good.checks["usual_row_count"].passed, bad.success) == (True, True, False)
     assert "the last 7 days" in bad.checks["no_broken_columns"].description
     assert "data:image/png" in bad.checks["no_broken_columns"].metadata["history_chart"].value
+
+
+def test_a_partition_says_how_much_time_a_whole_load_covers():
+    quarters = dg.TimeWindowPartitionsDefinition(
+        start="2024-01-01-00:00", fmt="%Y-%m-%d-%H:%M", cron_schedule="0 */6 * * *"
+    )
+    keys = quarters.get_partition_keys(pd.Timestamp("2024-01-07").to_pydatetime())[:22]
+
+    @dg.asset(partitions_def=quarters)
+    def events(context):
+        start = pd.Timestamp(context.partition_time_window.start).tz_localize(None)
+        at = start + pd.to_timedelta(np.linspace(0, 359, 200), "min")
+        rows = customers(200, keys.index(context.partition_key)).assign(at=at)
+        return rows[:50] if context.partition_key == keys[-1] else rows
+
+    gate = build_adversarial_check(train=events, test=events, lookback=20, time_column="at")
+    with dg.instance_for_test() as instance:
+        for key in keys[:-2]:
+            dg.materialize([events], instance=instance, partition_key=key)
+        whole, short = (
+            dg.materialize(
+                [events, gate], instance=instance, partition_key=key, raise_on_error=False
+            )
+            for key in keys[-2:]
+        )
+    assert (whole.success, short.success) == (True, False)
+    (check,) = (
+        one for one in short.get_asset_check_evaluations() if one.check_name == "no_broken_load"
+    )
+    assert (check.passed, "The load was cut short" in check.description) == (False, True)
+    assert check.metadata["load_faults"].records[0].data["kind"] == "short"

@@ -47,7 +47,12 @@ def unseen_values(
     found = found or list(_beyond_doubt(sides, picked))
     if not found and baseline.timeline is None:
         in_train = _picked(baseline, sides, [one for one in rules if one in EITHER_SIDE], side=0)
-        found = list(_beyond_chance(sides, in_train, side=0))
+        # A value that test lacks because all of its values have moved is no placeholder.
+        found = [
+            one
+            for one in _beyond_chance(sides, in_train, side=0)
+            if one.hit is not None and sides.without(MISSING, one.hit).roughly_match()
+        ]
     yield from found
 
 

@@ -89,7 +89,9 @@ def _simpler(sides: Marginals, unseen: Unseen) -> Pattern | None:
     if unseen.rule is PLACEHOLDER or (sides.column.contents and unseen.rule is not SPIKE):
         return None
     if sides.is_varied(0) and np.count_nonzero(sides.counts[1] * unseen.hit) <= FEW_VALUES:
-        return frozen(sides) or truncated(sides)  # so few values are codes, and no multiples
+        # So few values are codes and no multiples, unless a common value has moved with the rest.
+        moved = transformed(sides) if unseen.rule is SPIKE else None
+        return frozen(sides) or truncated(sides) or (moved if isinstance(moved, Moved) else None)
     # A guess must fit well, however much the column moves: the verdict does not hang on it.
     sides = replace(sides, usual=sides.usual and min(sides.usual, MOST_USUAL_IN_PART))
     return frozen(sides) or transformed(sides) or truncated(sides)

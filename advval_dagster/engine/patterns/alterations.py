@@ -97,7 +97,7 @@ def frozen(sides: Marginals) -> Frozen | None:
     others = ~sides.only(level, MISSING)
     if train.max() > NEARLY_ALL * train.sum() or not sides.has_surplus(others, side=0):
         return None
-    if column.kind is DATE and sides.usual is None:
+    if column.kind is DATE and sides.usual is None and not is_placeholder(column, level):
         return None  # test is simply one day
     # A new label, or a new one of a few numbers, may be a new batch or year.
     is_telling = train[level - 1] or (column.kind is not LABEL and sides.is_varied(0))

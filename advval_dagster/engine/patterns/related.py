@@ -59,8 +59,11 @@ def are_added_rows(pattern: Pattern, sides: Marginals, others: Sequence[Column])
         by_chance = is_outside.mean() * hit.sum()
         if by_chance >= MIN_HIT_ROWS / 2 and NEW_RATIO * is_outside[hit].sum() <= by_chance:
             return True
-    if sides.sample.is_timeline:  # there the mix of rows is never quite as before
+    # One value, such as "unknown", may mark a kind of row. Over time the mix of rows is never
+    # quite as before, so there the other columns cannot show that.
+    if sides.sample.is_timeline or np.count_nonzero(sides.counts[pattern.side] * pattern.hit) > 1:
         return False
+    sides = sides if pattern.hit[MISSING] else sides.filled()
     # Without those rows the sides match in a related column, and with them they do not.
     shifts = _shifts(sides, pattern.side, (~pattern.hit).astype(float), others)
     surest = min(shifts, key=lambda shift: shift.error, default=Shift(0, 0))

@@ -45,7 +45,7 @@ def find_overlap(splits: Splits, result: Result, settings: Settings, workers: Wo
         unreached = unreached_share(log_ratios[is_test])
         return None if unreached > MAX_UNREACHED else clipped(log_ratios[~is_test]), unreached
 
-    altered = tuple(culprit.column for culprit in result.culprits if culprit.defect)
+    altered = tuple(culprit.column for culprit in result.culprits if culprit.is_failing_defect)
     ratios, unreached = weighed(altered)
     if ratios is not None:
         why = f"no training row shows what the defect in {quoted(altered)} does. Mend it first"

@@ -35,8 +35,20 @@ MIN_EFFECTIVE_SHARE, FEWEST_NEEDED, MOST_NEEDED = 0.05, MIN_ROWS / 2, 10_000
 
 @dataclass(frozen=True)
 class Reweighting(WeightsSummary):
-    weights: pd.Series  # on train's index, with mean 1
-    test_probability: pd.Series  # had the sides been equally large
+    """A weight for each training row, and how well the weights make train resemble test.
+
+    Attributes:
+        weights: On train's index, with mean 1. Pass them to a model as `sample_weight`.
+        test_probability: How likely each row is to be test's, had the sides been equally large.
+        effective_rows: How many unweighted rows the weighted ones are worth.
+        min_effective_rows: The fewest with which the verdict can pass.
+        auc_after: A fresh classifier's held-out AUC on the weighted splits.
+        verdict: "pass", "warn" or "fail", on `effective_rows` and `auc_after`.
+        result: The comparison before weighting.
+    """
+
+    weights: pd.Series
+    test_probability: pd.Series
 
 
 @dataclass(frozen=True)
@@ -71,14 +83,8 @@ class Weigher:
 
 def learn_weights(splits: Splits, settings: Settings) -> Weigher:
     result = compare(splits, settings)
-    if defects := [culprit for culprit in result.culprits if culprit.defect]:
-        raise InputError(
-            *(
-                f"Mend {c.column!r} first, for weights would hide a defect: "
-                f"{c.explanation} {c.remedy}"
-                for c in defects
-            )
-        )
+    if problems := list(_defects_to_mend(result)):
+        raise InputError(*problems)
     moving = result.periods.moving_columns if result.periods else ()
     steady = [column for column in splits.sample.columns if column.name not in moving]
     if not steady:
@@ -91,6 +97,20 @@ def learn_weights(splits: Splits, settings: Settings) -> Weigher:
         _refuse_without_overlap(log_ratios[sample.is_test], result)
         auc_after = _auc_after(sample, clipped(log_ratios[~sample.is_test]), settings, workers)
     return Weigher(splits.train, ratio, result, auc_after)
+
+
+def _defects_to_mend(result: Result) -> Iterator[str]:
+    """Those that stop a run. Weights may be learned beside a few broken rows."""
+    for fault in (one for one in result.load_faults if one.verdict == "fail"):
+        yield (
+            f"Mend the load first, for weights would hide its fault: {fault.explanation} "
+            f"{fault.remedy}"
+        )
+    for culprit in (one for one in result.culprits if one.is_failing_defect):
+        yield (
+            f"Mend {culprit.column!r} first, for weights would hide a defect: "
+            f"{culprit.explanation} {culprit.remedy}"
+        )
 
 
 def unreached_share(test_log_ratios: np.ndarray) -> float:
