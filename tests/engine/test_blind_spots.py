@@ -96,3 +96,9 @@ def test_old_gaps_and_a_moved_mode_are_no_new_gaps(train, test, rng):
         side["income"] = side["income"].mask(rng.random(len(side)) < 0.3)
         side["days"] = rng.geometric(0.1, len(side)) * (rng.random(len(side)) < 0.5) + offset
     assert validate(train, test).new_gaps == ()
+
+
+def test_a_noisy_copy_of_a_skewed_target_is_reported_though_its_ranks_are_scrambled(train, rng):
+    price = rng.lognormal(0, 1, len(train)).clip(max=12)
+    copy = price + rng.normal(0, 0.08 * price.std(), len(train))
+    assert leaks(train.assign(price=price, copy=copy), "price") == ["copy"]

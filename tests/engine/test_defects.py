@@ -188,8 +188,8 @@ def test_a_correlations_band_stays_within_one():
 
 
 def test_rows_that_were_reshuffled_between_two_segments_blame_neither(rng):
-    train, test = pair(rng, line=lambda: rng.choice(list("abcdefghij"), ROWS))
-    test["age"] += 6 * (test["line"] == "a") - 6 * (test["line"] == "b")
+    train, test = pair(rng, line=lambda: rng.choice(list("abcdefghijklmnopqrstuvwxyz"), ROWS))
+    test["age"] += 10 * (test["line"] == "a") - 9 * (test["line"] == "b")
     assert [one.where for one in validate(train, test).culprits if one.where] == []
 
 
@@ -197,3 +197,12 @@ def test_a_factor_that_a_whole_population_shows_is_no_defect(rng):
     train, test = pair(rng, wait=lambda: rng.lognormal(3, 0.6, ROWS).round())
     slower = test.assign(wait=rng.lognormal(3.7, 0.6, ROWS).round())
     assert (validate(train, slower).verdict, defects(train, slower)) == ("fail", [])
+
+
+@pytest.mark.parametrize(("swing", "verdict"), [(0.3, "warn"), (5, "pass")])
+def test_a_segment_may_stray_where_no_day_is_like_the_whole_past(swing, verdict):
+    levels = np.append(np.resize([-swing, swing, 0], 30), 0)
+    days = feed(rows=2400, heat=lambda at, rows, rng: rng.normal(levels[at], 2, rows))
+    days["line"] = days.index % 12
+    rows = on_days(days, -1) & (days["line"] == 3)
+    assert tonight(spoiled(days, "heat", lambda x: x + 6, rows)).verdict == verdict

@@ -153,3 +153,10 @@ def test_a_new_normal_needs_dates_and_a_known_column():
         validate(train, test, ignore="day", new_normal={"price": day(3)})
     with pytest.raises(InputError, match="new_normal names 'prise'"):
         tonight(train, test, new_normal={"prise": day(3)})
+
+
+def test_newcomers_that_come_every_period_and_stay_are_no_noise():
+    def members(at, rows, rng):
+        return [f"member {number}" for number in range(30 * at, 30 * at + rows)]
+
+    assert tonight(feed(21, 300, member=members)).verdict == "pass"

@@ -120,7 +120,7 @@ def _on_common_scale(column: Column) -> np.ndarray:
     sizes = np.abs(by_level[column.codes])
     if column.kind is DATE or not (sizes > 0).any():
         return by_level
-    return np.arcsinh(by_level / np.median(sizes[sizes > 0]))
+    return np.arcsinh(by_level / max(np.median(sizes[sizes > 0]), 1e-150))
 
 
 def _ratio(column: Column, rows: np.ndarray, before: np.ndarray) -> float | None:

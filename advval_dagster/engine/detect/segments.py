@@ -18,6 +18,7 @@ from advval_dagster.engine.patterns.related import is_altered
 from advval_dagster.engine.patterns.search import find_alteration, within
 from advval_dagster.engine.sample.marginals import DISTANCE_LIMIT, Marginals
 from advval_dagster.engine.sample.on_demand import OnDemand
+from advval_dagster.engine.sample.segments import Segment
 from advval_dagster.engine.sample.timeline import MIN_PERIOD_ROWS, Timeline
 
 MAX_FINDINGS = 5
@@ -104,9 +105,7 @@ def _evidence(
     if (inner := within(sides, segment)) is None:
         return None
     pattern = find_alteration(inner)
-    # A choice of rows by their size would show outside the segment, or in other columns.
-    is_confined = timeline is not None or all(map(_is_calm, baseline.sides.values()))
-    if pattern and pattern.strength is Strength.WEAK and is_confined:
+    if pattern and pattern.strength is Strength.WEAK and _is_confined(baseline, sides, segment):
         pattern = replace(pattern, strength=Strength.STRONG)
     evidence = Evidence(Signal.ALTERED_COLUMN, inner, pattern, segment, True, departure)
     if pattern and is_altered(pattern, inner, baseline.others({*broken, segment.column.name})):
@@ -120,6 +119,15 @@ def _evidence(
     if departure and (has_lasted or departure.severity < Severity.FAR or not _is_calm(sides)):
         return None
     return replace(evidence, signal=Signal.SMALL_SHIFT, pattern=None)
+
+
+def _is_confined(baseline: Baseline, sides: Marginals, segment: Segment) -> bool:
+    """Whether nothing else has changed. A choice of rows by their size would show outside the
+    segment, or in other columns. Time makes no such choice."""
+    if baseline.timeline is not None:
+        return True
+    outside = within(sides, replace(segment, levels=~segment.levels))
+    return outside is not None and outside.match() and all(map(_is_calm, baseline.sides.values()))
 
 
 def _unusual_gap(

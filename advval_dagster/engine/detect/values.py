@@ -11,11 +11,13 @@ from advval_dagster.engine.columns.vectors import Vectors
 from advval_dagster.engine.detect.evidence import Evidence, Signal
 from advval_dagster.engine.history.counts import LevelCounts
 from advval_dagster.engine.history.habits import is_habit
+from advval_dagster.engine.history.relabelling import are_new_labels_usual
 from advval_dagster.engine.patterns.related import are_added_rows
 from advval_dagster.engine.patterns.tally import Tally
 from advval_dagster.engine.patterns.unseen import (
     FAR,
     GAPS,
+    NOISE,
     PLACEHOLDER,
     SPIKE,
     VECTOR_RULES,
@@ -151,4 +153,7 @@ def _is_usual(baseline: Baseline, sides: Marginals, rule: Rule, levels: np.ndarr
         )
     rows = timeline.sizes if rule is GAPS else counts.filled
     share = (sides if rule is GAPS else sides.without(MISSING)).shares[1] @ levels
+    # Newcomers that stay look like noise only on their first day.
+    if rule is NOISE and periods.sum() > 2 and are_new_labels_usual(counts, share, periods):
+        return True
     return is_habit(hits[periods], rows[periods], share)

@@ -26,7 +26,6 @@ Related = Literal["unchanged", "moved", "unknown"]
 MAX_RELATED = 48  # of a wider table, the columns that go most closely with the one in question
 RELATED_Z = 5  # high, since the chi-square of a few rows in many cells has a long tail
 CHANGED_Z = z_limit(0.0005)
-CALM = 0.05  # of its rows, at most, have other values in a column that has not moved
 
 
 class Shift(NamedTuple):
@@ -59,9 +58,7 @@ def are_added_rows(pattern: Pattern, sides: Marginals, others: Sequence[Column])
         by_chance = is_outside.mean() * hit.sum()
         if by_chance >= MIN_HIT_ROWS / 2 and NEW_RATIO * is_outside[hit].sum() <= by_chance:
             return True
-    # One value, such as "unknown", may mark a kind of row. Over time the mix of rows is never
-    # quite as before, so there the other columns cannot show that.
-    if sides.sample.is_timeline or np.count_nonzero(sides.counts[pattern.side] * pattern.hit) > 1:
+    if sides.sample.is_timeline:  # there the mix of rows is never quite as before
         return False
     sides = sides if pattern.hit[MISSING] else sides.filled()
     # Without those rows the sides match in a related column, and with them they do not.
@@ -118,10 +115,7 @@ def _related_columns(pattern: Pattern, sides: Marginals, others: Sequence[Column
         return "moved"
     if 1 - surest.happened < CHANGED_Z * surest.error or surest.happened > 1 / 4 + surest.error:
         return "unknown"
-    # Rows may have been chosen by a column that weights on this one do not move.
-    rest = (Marginals.of(one, sides.sample, sides.rows) for one in others[:MAX_RELATED])
-    is_calm = sides.sample.is_timeline or all(one.total_variation() < CALM for one in rest)
-    return "unchanged" if is_calm else "unknown"
+    return "unchanged"
 
 
 def _weightings(pattern: Pattern, sides: Marginals) -> Iterator[tuple[int, np.ndarray]]:

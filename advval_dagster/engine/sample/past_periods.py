@@ -20,7 +20,7 @@ def past_periods(splits: Splits) -> np.ndarray | None:
     times, is_test = clock(splits.time)[0][splits.time.codes], splits.sample.is_test
     known = np.isfinite(times)
     past = times[known & ~is_test]
-    if splits.timeline is None and np.median(times[known & is_test]) <= past.max():
+    if splits.timeline is None and np.mean(times[is_test] > past.max()) < 1 / 2:
         return None
     if splits.timeline is None:
         edges = np.quantile(past, np.arange(1, WANTED_PERIODS) / WANTED_PERIODS, method="lower")
