@@ -54,6 +54,7 @@ Cause = Literal[
     "direction",
     "distribution",
     "schema",
+    "load",
 ]
 Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda given: (given,) if isinstance(given, str) else given)

@@ -75,7 +75,8 @@ def _examine(splits: Splits, settings: Settings) -> Comparison:
     findings = [judge(one, baseline, settings) for one in column_evidence(baseline, settings.seed)]
     foreign = [one for one in findings if one.is_of_foreign_values]
     loads = load_evidence(baseline, {one.name for one in foreign if one.ruling.severity != "pass"})
-    load_faults = tuple(as_load_fault(one, baseline, settings) for one in loads)
+    judged = (as_load_fault(one, baseline, settings) for one in loads)
+    load_faults = tuple(fault for fault in judged if fault.verdict != "pass")
     # A broken load drags columns along, and they are not to blame.
     is_broken = any(fault.verdict == "fail" for fault in load_faults)
     findings = foreign if is_broken else findings

@@ -7,7 +7,7 @@ import numpy as np
 
 from advval_dagster.engine.baseline import Baseline
 from advval_dagster.engine.columns.calendar import clock
-from advval_dagster.engine.decide import decide
+from advval_dagster.engine.decide import decide, waived
 from advval_dagster.engine.detect.classifier import Separation
 from advval_dagster.engine.detect.entities import EntityChange
 from advval_dagster.engine.detect.load.evidence import LoadEvidence
@@ -65,11 +65,14 @@ def as_culprits(
 def as_load_fault(evidence: LoadEvidence, baseline: Baseline, settings: Settings) -> LoadFault:
     rows = evidence.share * baseline.splits.test.rows
     run = None if evidence.run is None else evidence.run & baseline.table_periods
+    ruling = decide(evidence.signal, settings, evidence.share, rows)
+    # A load has no column of its own, so its waiver stands under the time column.
+    waiver = baseline.splits.waiver_of(str(settings.time_column))
     return LoadFault(
         kind=evidence.kind,
         explanation=evidence.text,
         remedy=load_remedy(evidence.kind, settings),
-        verdict=decide(evidence.signal, settings, evidence.share, rows).verdict,
+        verdict=waived(ruling, "load", waiver).verdict,
         since=_first_day(baseline, run),
     )
 

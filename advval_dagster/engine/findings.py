@@ -44,7 +44,7 @@ def judge(evidence: Evidence, baseline: Baseline, settings: Settings) -> Finding
     side = splits.train if evidence.is_in_train else splits.test
     ruling = decide(evidence.signal, settings, evidence.share, evidence.share * side.rows)
     explanation = explain(evidence, ruling.is_defect)
-    waiver = next((one for one in splits.waivers if one.column == evidence.column.name), None)
+    waiver = splits.waiver_of(evidence.column.name)
     return Finding(evidence, explanation, waived(ruling, explanation.kind, waiver))
 
 

@@ -89,7 +89,7 @@ def _is_covered(stop: Record, day: date, settings: Settings) -> bool:
     anew = [column for column, start in settings.new_normal.items() if start <= day]
     if WHOLE_TABLE in anew:
         return True
-    if stop.diagnosis and stop.diagnosis.broken_load:
+    if stop.diagnosis and stop.diagnosis.broken_load:  # even one that is waived is no baseline
         return False
     waivers = {name: one for name, one in settings.acceptances.items() if one.until >= today()}
 

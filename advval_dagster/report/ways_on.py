@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 from advval_dagster.result import Result
 from advval_dagster.settings import WHOLE_TABLE
@@ -16,19 +15,22 @@ def decision_advice(result: Result) -> Iterator[str]:
         return
     loads = [fault for fault in result.load_faults if fault.verdict == "fail"]
     days = {culprit.column: culprit.since for culprit in result.culprits}
-    if loads:
-        days = {WHOLE_TABLE: min(filter(None, (fault.since for fault in loads)), default=None)}
-    if days and all(days.values()) and not any(fault.kind == "times" for fault in loads):
+    kinds = {one.column: one.kind if one.defect else None for one in result.culprits}
+    if loads and result.periods:
+        # Lost times, and a period that came again, are no change that a history could start from.
+        has_start = result.periods.train_periods and all(one.kind != "times" for one in loads)
+        days = {WHOLE_TABLE: loads[0].since if has_start else None}
+        kinds[result.periods.column] = "load"
+    if days and all(days.values()):
         entries = result.settings.get("new_normal", {}) | {n: str(day) for n, day in days.items()}
         yield (
             "If the change is real and for good, start the history anew: rerun with "
             f"new_normal={entries!r}"
         )
-    if result.culprits and not loads:
-        until = str(datetime.now(UTC).date() + SUGGESTED_WAIVER)
-        waivers: dict[str, Any] = {
-            culprit.column: {"until": until, "kind": culprit.kind} if culprit.defect else until
-            for culprit in result.culprits
-        }
+    until = str(datetime.now(UTC).date() + SUGGESTED_WAIVER)
+    waivers = {
+        name: {"until": until, "kind": kind} if kind else until for name, kind in kinds.items()
+    }
+    if waivers:
         entries = result.settings.get("accept", {}) | waivers
         yield f"To let it through for two weeks, and go on checking, rerun with accept={entries!r}"

@@ -115,7 +115,8 @@ def next_steps(result: Result) -> Iterator[str]:
             "apart: many columns have moved. Look for a change in who is sampled, or reweight."
         )
     yield from decision_advice(result)
-    yield from _ignore_advice(result)
+    if not any(fault.verdict == "fail" for fault in result.load_faults):
+        yield from _ignore_advice(result)
 
 
 def _ignore_advice(result: Result) -> Iterator[str]:
@@ -154,6 +155,9 @@ def notes(result: Result) -> Iterator[str]:
     if result.rows.empty_skipped:
         yield f"Skipped {result.rows.empty_skipped:,} rows with nothing in any cell."
     for waiver in result.waivers:
+        if waiver.kind == "load" and not waiver.expired:
+            yield f"Faults of the load are accepted until {waiver.until}."
+            continue
         state = (
             "was accepted, but that expired after"
             if waiver.expired

@@ -73,6 +73,12 @@ def test_one_absurd_reading_warns_and_a_heavy_tail_does_not(rng):
     assert (result.verdict, named(result)) == ("warn", ["rain"])
 
 
+def test_junk_in_a_column_of_entities_is_no_split_by_entity(rng):
+    train, test = pair(rng, movie_id=lambda: rng.integers(0, 500, ROWS))
+    assert defects(train, test.assign(movie_id=rng.integers(10**6, 10**7, ROWS))) == ["movie_id"]
+    assert defects(train, test.assign(movie_id=test["movie_id"] + 5000)) == []
+
+
 def test_a_lost_group_or_id_is_a_defect(rng):
     train, test = pair(rng, customer=lambda: rng.integers(0, 500, ROWS))
     lost = spoiled(test, "customer", lambda x: None, test.index % 5 == 0)

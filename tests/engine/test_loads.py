@@ -7,6 +7,7 @@ from feeds import feed, on_days, split, spoiled, tonight
 from helpers import named
 
 from advval_dagster import InputError, Result, assess, reweight, validate
+from advval_dagster.report.advice import advice_in
 
 
 def through_the_day(days=31, rows=600, **columns):
@@ -55,6 +56,16 @@ def test_a_broken_load_comes_first_and_blames_no_column(load):
     assert words in str(result).split("\n")[1]
     assert (result.checks[0].name, result.checks[0].verdict) == ("no_broken_load", "fail")
     assert Result.from_dict(result.to_dict()) == result
+
+
+@pytest.mark.parametrize("load", LOADS)
+def test_each_advice_on_a_broken_load_lets_it_through(load):
+    train, test = split(through_the_day())
+    broken = LOADS[load][0](train, test)
+    advice = [one for one in advice_in(str(tonight(train, broken))) if one.has_value]
+    assert advice[-1].name == "accept"
+    for name, value in advice:
+        assert tonight(train, broken, on_drift="warn", **{name: value}).verdict != "fail"
 
 
 def test_a_broken_load_hides_no_foreign_values_and_shows_on_the_page():

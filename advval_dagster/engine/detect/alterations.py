@@ -7,7 +7,7 @@ from advval_dagster.engine.detect.evidence import Evidence, Signal
 from advval_dagster.engine.detect.values import located
 from advval_dagster.engine.history.counts import LevelCounts
 from advval_dagster.engine.history.habits import is_habit, recurs
-from advval_dagster.engine.history.relabelling import is_turnover
+from advval_dagster.engine.history.turnover import is_turnover
 from advval_dagster.engine.patterns.alterations import (
     Emptied,
     FilledGaps,

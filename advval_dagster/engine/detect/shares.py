@@ -11,7 +11,7 @@ from advval_dagster.engine.columns.kinds import LABEL
 from advval_dagster.engine.detect.evidence import Evidence, Signal
 from advval_dagster.engine.history.counts import LevelCounts
 from advval_dagster.engine.history.habits import recurs
-from advval_dagster.engine.history.relabelling import are_new_labels_usual
+from advval_dagster.engine.history.turnover import are_new_labels_usual
 from advval_dagster.engine.patterns.pattern import Pattern
 from advval_dagster.engine.patterns.placeholders import is_placeholder
 from advval_dagster.engine.sample.marginals import LEAST_CHANGE, NOTABLE_SHARE, Marginals

@@ -11,7 +11,7 @@ from advval_dagster.engine.columns.vectors import Vectors
 from advval_dagster.engine.detect.evidence import Evidence, Signal
 from advval_dagster.engine.history.counts import LevelCounts
 from advval_dagster.engine.history.habits import is_habit
-from advval_dagster.engine.history.relabelling import are_new_labels_usual
+from advval_dagster.engine.history.turnover import is_open_set
 from advval_dagster.engine.patterns.related import are_added_rows
 from advval_dagster.engine.patterns.tally import Tally
 from advval_dagster.engine.patterns.unseen import (
@@ -73,6 +73,8 @@ def evidence_of(baseline: Baseline, sides: Marginals, found: Unseen, broken: set
 def _are_other_entities(baseline: Baseline, sides: Marginals, found: Unseen) -> bool:
     """In a split by customer, the customers' numbers may lie anywhere."""
     is_far = found.rule is FAR and baseline.timeline is None
+    repeated = (sides.shares * (sides.counts > 1))[:, 1:].sum(axis=1)
+    is_far = is_far and 2 * repeated[1] >= repeated[0]  # unlike junk, they repeat as train's do
     return is_far and recommended_group(baseline.splits, ()) == sides.column.name
 
 
@@ -141,6 +143,8 @@ def _is_usual(baseline: Baseline, sides: Marginals, rule: Rule, levels: np.ndarr
     if timeline is None:
         return False
     counts = LevelCounts(sides.column, timeline)
+    if rule.name == NOISE.name and is_open_set(counts):
+        return True
     sound = np.bincount(timeline.period[sides.rows_by_side[0]], minlength=len(timeline.sizes)) > 0
     history = baseline.histories.get(sides.column.name)
     periods = history.eligible if history else timeline.is_past
@@ -153,7 +157,4 @@ def _is_usual(baseline: Baseline, sides: Marginals, rule: Rule, levels: np.ndarr
         )
     rows = timeline.sizes if rule is GAPS else counts.filled
     share = (sides if rule is GAPS else sides.without(MISSING)).shares[1] @ levels
-    # Newcomers that stay look like noise only on their first day.
-    if rule is NOISE and periods.sum() > 2 and are_new_labels_usual(counts, share, periods):
-        return True
     return is_habit(hits[periods], rows[periods], share)

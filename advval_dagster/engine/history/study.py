@@ -14,20 +14,20 @@ from advval_dagster.engine.history.counts import LevelCounts, leeway
 from advval_dagster.engine.history.forecast import Forecast, forecast
 from advval_dagster.engine.history.habits import SHORTEST_START
 from advval_dagster.engine.history.movement import is_due_to_move, moves
-from advval_dagster.engine.history.relabelling import is_turnover
 from advval_dagster.engine.history.series import (
     NEW_VALUES,
     Series,
     column_series,
     missing_alone_series,
 )
+from advval_dagster.engine.history.turnover import is_open_set, is_turnover
 from advval_dagster.engine.history.walk import past_incidents
 from advval_dagster.engine.patterns.alterations import relabelled
 from advval_dagster.engine.patterns.pattern import Pattern
 from advval_dagster.engine.patterns.related import are_added_rows, is_altered
 from advval_dagster.engine.patterns.search import find_alteration
 from advval_dagster.engine.patterns.tally import Tally
-from advval_dagster.engine.patterns.unseen import rules_for
+from advval_dagster.engine.patterns.unseen import NOISE, rules_for
 from advval_dagster.engine.sample.marginals import MANY_VALUES, MIN_HIT_ROWS, Marginals
 from advval_dagster.engine.sample.periods import MIN_PERIODS
 from advval_dagster.engine.sample.timeline import Timeline
@@ -65,6 +65,8 @@ class Study:
     def _without_foreign_values(self, counts: LevelCounts, periods: np.ndarray) -> np.ndarray:
         column, sound = counts.column, periods.copy()
         for rule, incidents in past_incidents(counts, rules_for(column), periods):
+            if rule.name == NOISE.name and is_open_set(counts):
+                continue
             # They must meet the standard that test would: the walk's baseline may be small.
             rest = periods & ~incidents
             sides = self._timeline.between(column, rest, incidents)

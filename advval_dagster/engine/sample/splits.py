@@ -76,6 +76,9 @@ class Splits:
     lost_columns: tuple[str, ...]
     new_columns: tuple[str, ...]
 
+    def waiver_of(self, name: str) -> Waiver | None:
+        return next((waiver for waiver in self.waivers if waiver.column == name), None)
+
     @property
     def overlap(self) -> float:
         """The share of test's rows that lie before the end of train."""

@@ -1,10 +1,11 @@
-"""Labels that took over the rows of others, in test or in a past period."""
+"""Whether a column's labels come and go as a rule, so that new ones are no fault."""
 
 import numpy as np
 
 from advval_dagster.engine.history.counts import LevelCounts
-from advval_dagster.engine.history.habits import is_habit
+from advval_dagster.engine.history.habits import HABIT_RUNS, SHORTEST_START, is_habit
 from advval_dagster.engine.patterns.alterations import Relabelled
+from advval_dagster.engine.sample.marginals import NEW_RATIO
 from advval_dagster.engine.sample.periods import MIN_PERIODS
 
 
@@ -24,3 +25,16 @@ def are_new_labels_usual(counts: LevelCounts, share: float, before: np.ndarray) 
     return is_habit(
         counts.total(counts.count * is_first)[later], counts.timeline.sizes[later], share
     )
+
+
+def is_open_set(counts: LevelCounts) -> bool:
+    """Whether the labels name places or members, which have a row or two in a period and keep
+    arriving. New ones that occur once are then no noise."""
+    timeline = counts.timeline
+    past = timeline.is_past
+    is_early = past & (past.cumsum() <= max(SHORTEST_START * timeline.past, 2))
+    rare_rows = counts.total(counts.count * (counts.count <= 2))
+    is_first = counts.period == counts.first_periods(past)[counts.level]
+    arrivals = np.count_nonzero(counts.total(counts.count * is_first)[past][1:])
+    are_rare = NEW_RATIO * rare_rows[is_early].sum() > counts.filled[is_early].sum()
+    return bool(are_rare and arrivals >= HABIT_RUNS)
