@@ -74,7 +74,11 @@ def _examine(splits: Splits, settings: Settings) -> Comparison:
     baseline = Baseline(splits)
     findings = [judge(one, baseline, settings) for one in column_evidence(baseline, settings.seed)]
     foreign = [one for one in findings if one.is_of_foreign_values]
-    loads = load_evidence(baseline, {one.name for one in foreign if one.ruling.severity != "pass"})
+    defects = {
+        one.name for one in findings if one.ruling.is_defect and one.ruling.severity != "pass"
+    }
+    broken = defects.intersection(one.name for one in foreign)
+    loads = load_evidence(baseline, broken, altered=defects - broken)
     judged = (as_load_fault(one, baseline, settings) for one in loads)
     load_faults = tuple(fault for fault in judged if fault.verdict != "pass")
     # A broken load drags columns along, and they are not to blame.

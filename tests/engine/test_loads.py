@@ -176,3 +176,15 @@ def test_neither_weights_nor_a_score_are_given_for_a_broken_load():
         reweight(train, pd.concat([test, test]), time_column="day")
     with pytest.raises(InputError, match="test lacks 'age'"):
         assess(train, test.drop(columns="age"), target="price", time_column="day")
+
+
+def test_a_frozen_column_is_not_taken_for_copies_or_for_a_lost_source():
+    coarse = feed()[["day", "age", "shop", "items"]]
+    result = tonight(spoiled(coarse, "age", lambda x: 41.0, on_days(coarse, -1)))
+    assert (result.load_faults, named(result)) == ((), ["age"])
+    days = feed(rows=900)
+    sizes = np.append(np.random.default_rng(0).integers(400, 900, 30), 440)
+    days = days[days.index % 900 < sizes.repeat(900)]
+    days = days.assign(shop=days["shop"].replace("South", "North"))
+    result = tonight(spoiled(days, "shop", lambda x: "North", on_days(days, -1)))
+    assert (result.load_faults, named(result)) == ((), ["shop"])

@@ -23,7 +23,9 @@ STRETCHES = 24  # into which a period is cut: a day's are its hours
 NEARLY_ALWAYS = 0.9  # of the periods hold a part that is usual
 
 
-def absent_parts(baseline: Baseline, whole: np.ndarray, broken: set[str]) -> Iterator[LoadEvidence]:
+def absent_parts(
+    baseline: Baseline, whole: np.ndarray, broken: set[str], altered: set[str]
+) -> Iterator[LoadEvidence]:
     """The one that explains most. A part counts only if the row count has fallen with it: where
     other rows have taken its place, that is a change of mix."""
     timeline = baseline.timeline
@@ -41,7 +43,9 @@ def absent_parts(baseline: Baseline, whole: np.ndarray, broken: set[str]) -> Ite
         expected, is_unusual = expected_rows(timeline, periods)
         explains_loss = 1 / 2 < (1 - rows / expected) / share < 2
         what = _hours(timeline, levels) if column is stretches else _labels(column, levels)
-        if not (what and explains_loss and (is_unusual or share >= 2 * NOTABLE_LOSS)):
+        # Where counts swing, a column that was overwritten is the likelier cause.
+        is_plain = share >= 2 * NOTABLE_LOSS and column.name not in altered
+        if not (what and explains_loss and (is_unusual or is_plain)):
             continue
         text = (
             f"The load was cut short: {what}. Those are usually about {percent(share)} of a "

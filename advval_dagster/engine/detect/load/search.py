@@ -10,8 +10,9 @@ from advval_dagster.engine.detect.load.times import lost_times
 from advval_dagster.engine.detect.load.volume import unusual_volume, whole_periods
 
 
-def load_evidence(baseline: Baseline, broken: set[str]) -> list[LoadEvidence]:
-    """`broken` columns hold foreign values, and so say nothing about the load."""
+def load_evidence(baseline: Baseline, broken: set[str], altered: set[str]) -> list[LoadEvidence]:
+    """`broken` columns hold foreign values, and so say nothing about the load. `altered` ones
+    have another defect, which may be the cause of what the load shows, or its effect."""
     splits = baseline.splits
     if splits.time is None:
         return []
@@ -21,8 +22,8 @@ def load_evidence(baseline: Baseline, broken: set[str]) -> list[LoadEvidence]:
     whole = whole_periods(baseline)
     # Copies and absent parts change the count too, so the count alone is said last.
     by_size = chain(
-        doubled_rows(baseline, whole, broken),
-        absent_parts(baseline, whole, broken),
+        doubled_rows(baseline, whole, broken | altered),
+        absent_parts(baseline, whole, broken, altered),
         unusual_volume(baseline, whole),
     )
     return [*found, *stale_rows(baseline, whole, broken), *islice(by_size, 1)]
