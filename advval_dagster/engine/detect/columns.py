@@ -38,6 +38,9 @@ def column_evidence(baseline: Baseline, seed: int) -> list[Evidence]:
 
     broken = {sides.column.name for sides, _ in unseen}
     broken |= {name for name, one in suspects.items() if alterations.is_plainly_broken(*one)}
+    # Only so many are followed up in a wide table, so the plainest go first.
+    unseen.sort(key=lambda one: -one[1].share)
+    suspects = dict(sorted(suspects.items(), key=lambda one: -one[1][1].strength))
     evidence = [values.evidence_of(baseline, *one, broken) for one in unseen[: 2 * MAX_CULPRITS]]
     # Foreign values are a defect already, and what else the column shows only explains them.
     foreign = {one.column.name for one in evidence if one.signal in DEFECTS and one.share > 1 / 2}
