@@ -143,9 +143,9 @@ def _panels(
 
 def _segment(where: Where) -> str:
     def shown(value: object) -> str:
-        return (
-            "missing" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
-        )
+        if value is None:
+            return "missing"
+        return f"{value:g}" if isinstance(value, float) else str(value)
 
     if where.range is None:
         return f"{where.column} is {' or '.join(map(shown, where.values or ()))}"
@@ -206,7 +206,7 @@ def _importance_bars(axes: Axes, columns: Sequence[RankedColumn], label: Labelle
     falls = np.array([column.importance for column in columns])
     margins = np.array([Z_95 * (column.error or np.nan) for column in columns])
     colours = [
-        (TEST, 0.45) if column.removed_first else TEST if column.is_culprit else NEUTRAL
+        (TEST, 0.45 if column.removed_first else 1.0) if column.is_culprit else NEUTRAL
         for column in columns
     ]
     bars = axes.barh(places, falls, color=colours)
@@ -237,7 +237,9 @@ def _overlay(axes: Axes, histogram: Histogram, title: str, label: Labeller) -> N
         if len(named):
             axes.bar(named, shares[ranged:], 0.7 * spacing, label=None if ranged else side, **fill)
     longest = max(map(len, histogram.edges), default=1)
-    steps = 5 if ranged % 5 == 0 and longest < 6 else 4 if longest < 8 else 2
+    steps = 4 if longest < 8 else 2
+    if ranged % 5 == 0 and longest < 6:
+        steps = 5
     marked = np.unique(np.linspace(0, ranged, steps + 1).round().astype(int))[
         : None if ranged else 0
     ]

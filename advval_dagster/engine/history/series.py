@@ -30,7 +30,7 @@ DOMINANT = 0.5  # a value in more rows is tracked as a label, and hides the leve
 MOSTLY_SEEN, MOSTLY_NEW = 0.3, 0.9  # in between, the share of new values follows chance ties
 LEAST_SPREADS = {PRECISION: 0.8, "length": 1}  # most of a decimal place; a character
 MAX_COMPANIONS, COMPANION_LIKENESS = 256, 0.4  # Jaccard's index of two columns' missing rows
-LEVEL, TOP_SHARE, NEW_VALUES = "typical value", "share of the top value", "share of new values"
+LEVEL, NEW_VALUES = "typical value", "share of new values"
 COMMON_TOP = 0.25
 BURN_IN = 0.25  # of the history, in which every value is new
 
@@ -159,7 +159,12 @@ def column_series(counts: LevelCounts) -> Iterator[Series]:
 def _top_value(counts: LevelCounts) -> Iterator[Series]:
     top, filled = counts.greatest(counts.count), counts.filled
     series = share_series(
-        TOP_SHARE, "one value fills {} of rows", top, filled, counts.sound, counts.timeline
+        "share of the top value",
+        "one value fills {} of rows",
+        top,
+        filled,
+        counts.sound,
+        counts.timeline,
     )
     yield replace(series, direction=1)
     usual = counts.usual(series.values)
