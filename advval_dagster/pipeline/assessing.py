@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from advval_dagster.pipeline.decisions import Terms
-from advval_dagster.pipeline.findings import Finding, Rule, Value
+from advval_dagster.pipeline.findings import CheckAnswer, DeclaredCheck, Value
 from advval_dagster.pipeline.metadata import assessment_metadata, remedy_frame
 from advval_dagster.report.scores import summary
 
@@ -21,18 +21,18 @@ class Assessing:
     scoring: Any
 
     @property
-    def rules(self) -> list[Rule]:
-        return [Rule(SCORE_CHECK, SCORE_RULE, False)]
+    def rules(self) -> list[DeclaredCheck]:
+        return [DeclaredCheck(SCORE_CHECK, SCORE_RULE, False)]
 
-    def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[Finding | Value]:
+    def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[CheckAnswer | Value]:
         from advval_dagster.api import assess  # XGBoost is too slow to import at load
 
         found = assess(train, test, terms.settings, model=self.model, scoring=self.scoring)
         found = found.model_copy(update={"result": terms.attributed(found.result)})
         metadata = assessment_metadata(found)
         if found.cannot_know is None:
-            yield Finding(SCORE_CHECK, "pass", summary(found), metadata=metadata)
+            yield CheckAnswer(SCORE_CHECK, "pass", summary(found), metadata=metadata)
         else:
             shifted = [culprit.column for culprit in found.result.culprits]
-            yield Finding(SCORE_CHECK, "warn", summary(found), shifted, metadata)
+            yield CheckAnswer(SCORE_CHECK, "warn", summary(found), shifted, metadata)
         yield Value(remedy_frame(found), metadata)

@@ -10,7 +10,7 @@ from advval_dagster.engine.checks import AUC_CHECK, CHECKS, Check
 from advval_dagster.errors import InputError
 from advval_dagster.pipeline.decisions import Terms
 from advval_dagster.pipeline.evaluation import Diagnosis
-from advval_dagster.pipeline.findings import Finding, Rule, Value
+from advval_dagster.pipeline.findings import CheckAnswer, DeclaredCheck, Value
 from advval_dagster.pipeline.metadata import (
     column_frame,
     culprit_metadata,
@@ -27,7 +27,7 @@ CONTRACT_RULE = "The split meets a Great Expectations suite."
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ComparisonJudge:
     """A `Judge`. Its attributes are the factories' parameters, and `settings` those at load."""
 
     name: str
@@ -45,18 +45,22 @@ class Comparison:
             )
 
     @property
-    def rules(self) -> list[Rule]:
+    def rules(self) -> list[DeclaredCheck]:
         main, *others = (
-            Rule(
+            DeclaredCheck(
                 self._prefixed(check.name),
                 check.rule,
                 check.decides or check.name in self.blocking_checks,
             )
             for check in self._checks
         )
-        return [main, *(Rule(name, CONTRACT_RULE, True) for name in self._contract_names), *others]
+        return [
+            main,
+            *(DeclaredCheck(name, CONTRACT_RULE, True) for name in self._contract_names),
+            *others,
+        ]
 
-    def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[Finding | Value]:
+    def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[CheckAnswer | Value]:
         from advval_dagster.api import validate  # XGBoost is too slow to import at load
 
         settings = terms.settings
@@ -72,7 +76,7 @@ class Comparison:
                 finding = self._finding(found[check.name], result, metadata)
             else:  # run config has unset what it needs, and it must still answer
                 verdict: Verdict = "fail" if check.name in self.blocking_checks else "warn"
-                finding = Finding(
+                finding = CheckAnswer(
                     self._prefixed(check.name), verdict, f"It did not run: it needs {check.needs}=."
                 )
             yield replace(finding, diagnosis=diagnosis)
@@ -84,7 +88,7 @@ class Comparison:
         declared = (check for check in CHECKS if check.applies(self.settings))
         return sorted(declared, key=lambda check: check.name != AUC_CHECK)
 
-    def _finding(self, check: CheckResult, result: Result, metadata: dict[str, Any]) -> Finding:
+    def _finding(self, check: CheckResult, result: Result, metadata: dict[str, Any]) -> CheckAnswer:
         own = metadata if check.name == AUC_CHECK else rounded(check.figures)
         if check.decides and check.verdict != "pass":
             own = culprit_metadata(metadata) | own
@@ -94,7 +98,7 @@ class Comparison:
             check.verdict == "warn" and check.name in self.blocking_checks and not check.decides
         )
         verdict = "fail" if made_blocking else check.verdict
-        return Finding(
+        return CheckAnswer(
             self._prefixed(check.name), verdict, words.of_check(check, result), columns, own
         )
 
@@ -103,7 +107,9 @@ class Comparison:
         sides = () if self.expectations in (None, False) else ("train", "test")
         return [self._prefixed(f"{side}_meets_expectations") for side in sides]
 
-    def _contract_findings(self, train: Any, test: Any, settings: Settings) -> Iterator[Finding]:
+    def _contract_findings(
+        self, train: Any, test: Any, settings: Settings
+    ) -> Iterator[CheckAnswer]:
         if not self._contract_names:
             return
         # Great Expectations takes seconds to import.
@@ -116,7 +122,7 @@ class Comparison:
                 one.column or one.expectation for one in found.observations if one.verdict != "pass"
             ]
             metadata = {"expectations": table(map(vars, found.observations))}
-            yield Finding(name, found.verdict, found.description, blamed, metadata)
+            yield CheckAnswer(name, found.verdict, found.description, blamed, metadata)
 
     def _prefixed(self, name: str) -> str:
         """Several gates may stand on one asset."""

@@ -8,13 +8,13 @@ import pandas as pd
 
 from advval_dagster.engine.checks import AUC_CHECK
 from advval_dagster.pipeline.assessing import Assessing
-from advval_dagster.pipeline.comparison import Comparison
+from advval_dagster.pipeline.comparison import ComparisonJudge
 from advval_dagster.pipeline.config import config_schema, settings_at_load
 from advval_dagster.pipeline.gate import Gate
 from advval_dagster.pipeline.loading import Load
 from advval_dagster.pipeline.partitions import partition_metadata
 from advval_dagster.pipeline.schedules import scheduled
-from advval_dagster.pipeline.splits import AssetLike, Split, Splits
+from advval_dagster.pipeline.splits import AssetLike, Split, SplitAssets
 from advval_dagster.pipeline.unloadable import explaining_hook
 from advval_dagster.pipeline.weighting import Weighting
 from advval_dagster.settings import Options
@@ -79,9 +79,11 @@ def build_adversarial_validation(
             gate = build_adversarial_validation(train=train_split, test=test_split, target="late")
             defs = dg.Definitions.merge(dg.Definitions(assets=[train_split, test_split]), gate)
     """
-    splits = Splits.of(train, test, partitions_def, lookback, load)
+    splits = SplitAssets.of(train, test, partitions_def, lookback, load)
     chosen = settings_at_load(settings)
-    judge = Comparison(AUC_CHECK, splits.implied(chosen), blocking, blocking_checks, expectations)
+    judge = ComparisonJudge(
+        AUC_CHECK, splits.implied(chosen), blocking, blocking_checks, expectations
+    )
     gate = Gate(splits, chosen, _key(key_prefix, name), judge, blocking)
     asset = _frame_asset(
         gate,
@@ -146,7 +148,7 @@ def build_adversarial_check(
             gate = build_adversarial_check(train="train_split", test="test_split", target="late")
             defs = dg.Definitions(assets=[train_split, test_split, model], asset_checks=[gate])
     """
-    splits = Splits.of(train, test, partitions_def, lookback, load)
+    splits = SplitAssets.of(train, test, partitions_def, lookback, load)
     serving = splits.partitions_def is not None and splits.train.partitions_def is None
     host = Split.of(on, "on") if on is not None else splits.test if serving else splits.train
     for role, split in splits.by_role.items():
@@ -157,7 +159,7 @@ def build_adversarial_check(
                 "build_adversarial_validation."
             )
     chosen = settings_at_load(settings)
-    judge = Comparison(name, splits.implied(chosen), blocking, blocking_checks, expectations)
+    judge = ComparisonJudge(name, splits.implied(chosen), blocking, blocking_checks, expectations)
     gate = Gate(splits, chosen, host.key, judge, blocking)
     others = [dep for dep in splits.deps if dep.asset_key != host.key]
     specs = gate.check_specs(additional_deps=others, automation_condition=automation_condition)
@@ -230,7 +232,7 @@ def build_reweighting(
             def model(train_split: pd.DataFrame, training_weights: pd.DataFrame):
                 return fit(train_split, sample_weight=training_weights["weight"])
     """
-    splits = Splits.of(train, test, partitions_def, None, load)
+    splits = SplitAssets.of(train, test, partitions_def, None, load)
     gate = Gate(splits, settings_at_load(settings), _key(key_prefix, name), Weighting(), blocking)
     asset = _frame_asset(
         gate,
@@ -291,7 +293,7 @@ def build_assessment(
             score = build_assessment(train=train_split, test=test_split, target="late")
             defs = dg.Definitions.merge(dg.Definitions(assets=[train_split, test_split]), score)
     """
-    splits = Splits.of(train, test, partitions_def, lookback, load)
+    splits = SplitAssets.of(train, test, partitions_def, lookback, load)
     chosen = settings_at_load(settings)
     if chosen.target is None:
         raise dg.DagsterInvalidDefinitionError("build_assessment needs target=.")

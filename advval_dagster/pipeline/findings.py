@@ -12,7 +12,7 @@ from advval_dagster.result import Verdict
 
 
 @dataclass(frozen=True)
-class Rule:
+class DeclaredCheck:
     """A check, as it is declared at load. `blocks` holds unless the whole gate only watches."""
 
     name: str
@@ -21,7 +21,7 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckAnswer:
     """What the check `name` found. Advice in `text` is written as Python's keywords."""
 
     name: str
@@ -45,7 +45,7 @@ class Judge(Protocol):
     """The work of a gate. The first of its `rules` names it, and fails if there is no verdict."""
 
     @property
-    def rules(self) -> Sequence[Rule]: ...
+    def rules(self) -> Sequence[DeclaredCheck]: ...
 
-    def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[Finding | Value]:
+    def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[CheckAnswer | Value]:
         """A finding for each rule, and the value. What was yielded before an error still counts."""

@@ -13,12 +13,12 @@ from advval_dagster.errors import InputError, ReadError
 from advval_dagster.pipeline import sizes
 from advval_dagster.pipeline.decisions import Terms
 from advval_dagster.pipeline.evaluation import MARK, Reading, Record
-from advval_dagster.pipeline.findings import Finding, Judge, Value
+from advval_dagster.pipeline.findings import CheckAnswer, Judge, Value
 from advval_dagster.pipeline.ledger import DecisionRecord, Ledger
 from advval_dagster.pipeline.lookback import earlier_partitions
 from advval_dagster.pipeline.metadata import decision_metadata
 from advval_dagster.pipeline.partitions import with_partition
-from advval_dagster.pipeline.splits import PARTITION_TIME, Splits
+from advval_dagster.pipeline.splits import PARTITION_TIME, SplitAssets
 from advval_dagster.pipeline.texts import as_markdown, for_chat, for_step
 from advval_dagster.pipeline.unexported import checked_materialization
 from advval_dagster.pipeline.verdicts import PastVerdict
@@ -37,7 +37,7 @@ class Judgement:
     partition: str | None
     terms: Terms
     record: Record
-    findings: Sequence[Finding]
+    findings: Sequence[CheckAnswer]
     value: Value | None
     error: Exception | None
 
@@ -55,7 +55,7 @@ class Judgement:
 
 @dataclass(frozen=True)
 class Gate:
-    splits: Splits
+    splits: SplitAssets
     settings: Settings
     asset: dg.AssetKey  # the one that the checks are on
     judge: Judge
@@ -114,7 +114,7 @@ class Gate:
         """An error fails the check before it fails the step, so that no earlier pass stands."""
         record, terms = Record(started=started), Terms(self.settings, {})
         ledger = Ledger(context.instance, dg.AssetCheckKey(self.asset, self.name))
-        found: list[Finding | Value] = []
+        found: list[CheckAnswer | Value] = []
         error = None
         try:
             terms = Terms.of(self.settings, context.op_config, context.run_id)
@@ -140,11 +140,11 @@ class Gate:
                 if isinstance(error, InputError)
                 else f"{type(error).__name__}; see the run's log."
             )
-            found = [one for one in found if isinstance(one, Finding)]
+            found = [one for one in found if isinstance(one, CheckAnswer)]
             found.append(
-                Finding(self.name, "fail", f"Could not evaluate: {reason}", evaluated=False)
+                CheckAnswer(self.name, "fail", f"Could not evaluate: {reason}", evaluated=False)
             )
-        by_name = {one.name: one for one in found if isinstance(one, Finding)}
+        by_name = {one.name: one for one in found if isinstance(one, CheckAnswer)}
         findings = [by_name[rule.name] for rule in self.judge.rules if rule.name in by_name]
         value = next((one for one in found if isinstance(one, Value)), None)
         return Judgement(partition, terms, record, findings, value, error)
@@ -164,7 +164,7 @@ class Gate:
         )
 
     def _judge_into(
-        self, found: list[Finding | Value], train: Any, test: Any, terms: Terms
+        self, found: list[CheckAnswer | Value], train: Any, test: Any, terms: Terms
     ) -> Terms:
         """Gives the terms that it judged by.
 

@@ -16,7 +16,7 @@ import dagster as dg
 from advval_dagster.errors import InputError
 from advval_dagster.pipeline.decisions import is_within, today
 from advval_dagster.pipeline.evaluation import Record
-from advval_dagster.pipeline.splits import Splits
+from advval_dagster.pipeline.splits import SplitAssets
 from advval_dagster.pipeline.verdicts import PastVerdict, PastVerdicts
 from advval_dagster.settings import WHOLE_TABLE, Settings
 
@@ -27,7 +27,7 @@ REACH = 2
 
 def earlier_partitions(
     instance: dg.DagsterInstance,
-    splits: Splits,
+    splits: SplitAssets,
     partition: str,
     settings: Settings,
     checks: Sequence[dg.AssetCheckKey],

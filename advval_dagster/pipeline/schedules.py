@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from advval_dagster.pipeline.splits import Splits
+from advval_dagster.pipeline.splits import SplitAssets
 
 
 def scheduled(
     gate: dg.AssetKey,
-    splits: Splits,
+    splits: SplitAssets,
     cron_schedule: str,
     job_name: str | None,
     selection: dg.AssetSelection | str | None,
@@ -40,7 +40,7 @@ def scheduled(
     return dg.Definitions(jobs=[job], schedules=[schedule])
 
 
-def _usual_selection(gate: dg.AssetKey, splits: Splits) -> dg.AssetSelection:
+def _usual_selection(gate: dg.AssetKey, splits: SplitAssets) -> dg.AssetSelection:
     """The gate and what it needs. Each partition's run leaves a fixed training set alone."""
     needed: dg.AssetSelection = dg.AssetSelection.assets(gate).upstream()
     if splits.partitions_def is not None:

@@ -81,7 +81,7 @@ _LENIENT_TYPES: dict[type, dg.DagsterType] = {}
 
 
 @dataclass(frozen=True)
-class Splits:
+class SplitAssets:
     train: Split
     test: Split
     partitions_def: dg.PartitionsDefinition | None
@@ -96,7 +96,7 @@ class Splits:
         partitions_def: dg.PartitionsDefinition | None,
         lookback: int | None,
         loader: Load | None,
-    ) -> "Splits":
+    ) -> "SplitAssets":
         past, present = Split.of(train, "train"), Split.of(test, "test")
         partitions = partitions_def or present.partitions_def or past.partitions_def
         if loader is not None and not callable(loader):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from advval_dagster.pipeline.decisions import Terms
-from advval_dagster.pipeline.findings import Finding, Rule, Value
+from advval_dagster.pipeline.findings import CheckAnswer, DeclaredCheck, Value
 from advval_dagster.pipeline.metadata import weights_metadata
 from advval_dagster.report.words import weights_description
 
@@ -16,15 +16,15 @@ WEIGHTS_RULE = "After weighting, the AUC is below the threshold and enough rows 
 class Weighting:
     """A `Judge`."""
 
-    rules = (Rule(WEIGHTS_CHECK, WEIGHTS_RULE, True),)
+    rules = (DeclaredCheck(WEIGHTS_CHECK, WEIGHTS_RULE, True),)
 
-    def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[Finding | Value]:
+    def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[CheckAnswer | Value]:
         from advval_dagster.api import reweight  # XGBoost is too slow to import at load
 
         fit = reweight(train, test, terms.settings)
         fit = replace(fit, result=terms.attributed(fit.result))
         metadata = weights_metadata(fit)
         shifted = [culprit.column for culprit in fit.result.culprits]
-        yield Finding(WEIGHTS_CHECK, fit.verdict, weights_description(fit), shifted, metadata)
+        yield CheckAnswer(WEIGHTS_CHECK, fit.verdict, weights_description(fit), shifted, metadata)
         frame = fit.weights.to_frame().assign(test_probability=fit.test_probability.to_numpy())
         yield Value(frame, metadata)

@@ -10,7 +10,7 @@ from advval_dagster.tables.table import Batch
 
 
 @dataclass(frozen=True)
-class Periods:
+class PeriodRequest:
     """Consecutive periods, and how fully to sample each.
 
     Attributes:
@@ -59,7 +59,7 @@ class PeriodSample:
         )
 
 
-def sample_batch(periods: Periods, names: Sequence[str], batch: Batch) -> PeriodSample:
+def sample_batch(periods: PeriodRequest, names: Sequence[str], batch: Batch) -> PeriodSample:
     """It has no columns if no row is drawn."""
     times, rates = periods.read_times(batch.column(periods.column, None)), periods.rates
     period = np.searchsorted(periods.edges, times, "right") - 1

@@ -11,7 +11,7 @@ import pandas as pd
 from advval_dagster.tables.failures import rows_changed
 from advval_dagster.tables.nesting.unnesting import Nesting
 from advval_dagster.tables.normalizing import Normalizer
-from advval_dagster.tables.periods import Periods, PeriodSample, sample_batch
+from advval_dagster.tables.periods import PeriodRequest, PeriodSample, sample_batch
 from advval_dagster.tables.sought import Sought, SoughtColumns
 from advval_dagster.tables.table import Answer, Batch, Selection, Table
 from advval_dagster.tables.warehouses.warehouse import WarehouseTable
@@ -63,7 +63,7 @@ class SampledTable:
         if rows != self.rows:
             raise rows_changed(self.side)
 
-    def sample_periods(self, periods: Periods, names: Sequence[str]) -> PeriodSample:
+    def sample_periods(self, periods: PeriodRequest, names: Sequence[str]) -> PeriodSample:
         """A count and a sample of each period, normalized like the sample."""
         if not isinstance(self.table, WarehouseTable):
             return PeriodSample.joining(self.map(partial(sample_batch, periods, names), names))

@@ -10,7 +10,7 @@ from advval_dagster import InputError, Settings, reweight, validate
 from advval_dagster.engine.sample.duplicates import row_patterns
 from advval_dagster.engine.sample.matching import occur_in_train
 from advval_dagster.engine.sample.splits import read_splits
-from advval_dagster.tables.periods import Periods
+from advval_dagster.tables.periods import PeriodRequest
 from advval_dagster.tables.sampling import sample_splits
 from advval_dagster.tables.warehouses import warehouse
 
@@ -67,7 +67,9 @@ def test_periods_are_counted_and_sampled_in_every_form_of_time(store, rng):
     for name in forms:
         times = moments // 86_400 * 86_400 if name in ("date", "day_text") else moments
         period = np.searchsorted(edges, times, "right") - 1
-        found = train.sample_periods(Periods(name, edges, rates, 0, None, None), [name, "row"])
+        found = train.sample_periods(
+            PeriodRequest(name, edges, rates, 0, None, None), [name, "row"]
+        )
         assert found.table_rows.tolist() == np.bincount(period + 1)[1:-1].tolist(), name
         assert found.period.tolist() == period[found.columns["row"]].tolist(), name
         shares = np.bincount(found.period) / found.table_rows

@@ -20,7 +20,7 @@ TERMS_IN_A_SENTENCE = 2
 
 
 @dataclass(frozen=True)
-class Terms:
+class ChangedTerms:
     """Those that changed most: first the ones that test has more of.
 
     Attributes:
@@ -41,7 +41,7 @@ class Terms:
         return f"its {self.unit}s differ: {', '.join(parts)}"
 
 
-def changed_terms(sides: Marginals) -> Terms | None:
+def changed_terms(sides: Marginals) -> ChangedTerms | None:
     """None unless the column has terms, and some that may be shown differ beyond chance."""
     column = sides.column
     if isinstance(column.contents, Lists):
@@ -56,7 +56,7 @@ def changed_terms(sides: Marginals) -> Terms | None:
 
 def _changed(
     sides: Marginals, unit: str, held: sparse.csr_array, name: Callable[[int], str]
-) -> Terms | None:
+) -> ChangedTerms | None:
     rows = sides.counts @ held
     totals = rows.sum(axis=1)
     common = np.flatnonzero(rows.sum(axis=0) >= COMMON)
@@ -79,5 +79,7 @@ def _changed(
         weights = gains * np.log((shares[side] + LEAST_CHANGE) / (shares[1 - side] + LEAST_CHANGE))
         chosen += found[np.argsort(-weights[found], kind="stable")][:MOST_TERMS].tolist()
     return (
-        Terms(unit, [name(int(common[at])) for at in chosen], shares[:, chosen]) if chosen else None
+        ChangedTerms(unit, [name(int(common[at])) for at in chosen], shares[:, chosen])
+        if chosen
+        else None
     )

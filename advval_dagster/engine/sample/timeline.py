@@ -28,7 +28,7 @@ from advval_dagster.engine.sample.periods import (
 from advval_dagster.engine.sample.sample import Sample, renumbered
 from advval_dagster.engine.stats.hashing import row_hashes
 from advval_dagster.settings import MIN_ROWS, Settings
-from advval_dagster.tables.periods import Periods, PeriodSample
+from advval_dagster.tables.periods import PeriodRequest, PeriodSample
 from advval_dagster.tables.sampled import SampledTable
 
 # The latest periods are sampled as fully as test, for their AUCs. The median ignores an odd one.
@@ -183,7 +183,7 @@ def sample_past(
         edges = numbered_like(edges, float(np.nanmedian(time.values())))
     # The counts are estimates, and a period that is nearly all wanted may as well be whole.
     rates = np.where(wanted > expected / 2, 1, wanted / expected)
-    periods = Periods(
+    periods = PeriodRequest(
         column=time.name,
         edges=edges,
         rates=rates,

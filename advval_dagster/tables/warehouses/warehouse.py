@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from advval_dagster.errors import InputError
 from advval_dagster.tables.arrow_types import read_cells
-from advval_dagster.tables.periods import Periods, PeriodSample
+from advval_dagster.tables.periods import PeriodRequest, PeriodSample
 from advval_dagster.tables.sought import COPIES_NEEDED, SoughtColumns
 from advval_dagster.tables.table import Answer, Batch, Selection
 from advval_dagster.tables.warehouses.expressions import COUNT, LOT, PERIOD, Pool, QueryLibrary
@@ -51,7 +51,7 @@ class WarehouseTable(RemoteTable):
         return sum(census.counts[COUNT].to_pylist()), draw
 
     def sample_periods(
-        self, periods: Periods, columns: Selection, examples: pd.Series
+        self, periods: PeriodRequest, columns: Selection, examples: pd.Series
     ) -> PeriodSample:
         """`examples` are cells of the time column."""
         library, numbers = self.library, range(len(periods.rates))
