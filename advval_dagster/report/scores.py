@@ -39,7 +39,7 @@ def findings(found: Assessment) -> Iterator[str]:
         yield f"On test's own labels it scores {figure(found.test_score)}."
     else:
         low, high = interval
-        place = ("below", "in", "above")[(found.test_score >= low) + (found.test_score > high)]
+        place = "below" if found.test_score < low else "above" if found.test_score > high else "in"
         yield f"On test's own labels it scores {figure(found.test_score)}, {place} that interval."
 
 
