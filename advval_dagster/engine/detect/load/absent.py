@@ -42,7 +42,8 @@ def absent_parts(
             continue
         expected, is_unusual = expected_rows(timeline, periods)
         explains_loss = 1 / 2 < (1 - rows / expected) / share < 2
-        what = _hours(timeline, levels) if column is stretches else _labels(column, levels)
+        is_time = column is stretches
+        what = _hours(timeline, column, levels) if is_time else _labels(column, levels)
         # Where counts swing, a column that was overwritten is the likelier cause.
         is_plain = share >= 2 * NOTABLE_LOSS and column.name not in altered
         if not (what and explains_loss and (is_unusual or is_plain)):
@@ -53,7 +54,7 @@ def absent_parts(
             "are usual."
         )
         # A load that ends early loses the labels of its last hours too, so time is said first.
-        found.append((column is stretches, share, LoadEvidence("short", text, run=~periods)))
+        found.append((is_time, share, LoadEvidence("short", text, run=~periods)))
     if found:
         yield max(found, key=lambda one: one[:2])[2]
 
@@ -89,13 +90,13 @@ def _absent_levels(
     return levels, float((shares - by_chance) @ levels), periods
 
 
-def _hours(timeline: Timeline, levels: np.ndarray) -> str | None:
+def _hours(timeline: Timeline, stretches: Column, levels: np.ndarray) -> str | None:
     """None for a gap in the middle: the load went on, as it does past a holiday."""
     time, grid = timeline.time, timeline.grid
     times = clock(time)[0][time.codes[timeline.sample.is_test]]
     own = np.floor((times - grid.origin) / grid.length * STRETCHES)
     own = own[(own >= 0) & (own < STRETCHES)]
-    absent = _stretches(timeline).level_values()[levels]
+    absent = stretches.level_values()[levels]
     if not len(own):
         return None
     show = DATE.spoken if grid.is_dates else partial(NUMBER.format, step=grid.length / STRETCHES)
