@@ -9,15 +9,17 @@ from advval_dagster.result.assessment import Assessment
 from advval_dagster.settings import Settings
 
 if TYPE_CHECKING:
-    from advval_dagster.api import assess, reweight, validate
+    from advval_dagster.api.assessment import assess
+    from advval_dagster.api.reweighting import reweight
+    from advval_dagster.api.validation import validate
     from advval_dagster.engine.remedies.weights import Reweighting
     from advval_dagster.pipeline.alerts.sensor import build_alert_sensor
     from advval_dagster.pipeline.component import AdversarialValidationComponent
-    from advval_dagster.pipeline.factories import (
+    from advval_dagster.pipeline.factories.assessment import build_assessment
+    from advval_dagster.pipeline.factories.reweighting import build_reweighting
+    from advval_dagster.pipeline.factories.validation import (
         build_adversarial_check,
         build_adversarial_validation,
-        build_assessment,
-        build_reweighting,
     )
     from advval_dagster.pipeline.guard import require_matching_splits
 
@@ -41,17 +43,17 @@ __all__ = [
 
 # Loaded on first use: XGBoost and Dagster each take over a second to import.
 _HOMES = {
-    "build_assessment": "pipeline.factories",
-    "build_reweighting": "pipeline.factories",
+    "build_assessment": "pipeline.factories.assessment",
+    "build_reweighting": "pipeline.factories.reweighting",
     "require_matching_splits": "pipeline.guard",
     "build_alert_sensor": "pipeline.alerts.sensor",
     "AdversarialValidationComponent": "pipeline.component",
     "Reweighting": "engine.remedies.weights",
-    "build_adversarial_check": "pipeline.factories",
-    "build_adversarial_validation": "pipeline.factories",
-    "assess": "api",
-    "reweight": "api",
-    "validate": "api",
+    "build_adversarial_check": "pipeline.factories.validation",
+    "build_adversarial_validation": "pipeline.factories.validation",
+    "assess": "api.assessment",
+    "reweight": "api.reweighting",
+    "validate": "api.validation",
 }
 
 

@@ -69,7 +69,7 @@ class AdversarialValidationOperator(BaseOperator):
         self.settings = settings
 
     def execute(self, context: Any) -> None:
-        from advval_dagster.api import validate  # kept out of the scheduler's parsing
+        from advval_dagster.api.validation import validate  # kept out of the scheduler's parsing
 
         try:
             train, test = (_located(split, self.conn_id) for split in (self.train, self.test))

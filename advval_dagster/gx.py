@@ -80,7 +80,7 @@ class ExpectTableToBeIndistinguishableFrom(_WithSettings):
     def _validate(
         self, metrics: Any, runtime_configuration: Any = None, execution_engine: Any = None
     ) -> dict[str, Any]:
-        from advval_dagster.api import validate
+        from advval_dagster.api.validation import validate
 
         given = {
             name: value

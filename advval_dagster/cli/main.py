@@ -55,9 +55,11 @@ def _reported(
     if arguments.html:
         refuse_bad_destination(arguments.html, [arguments.train, arguments.test])
     with terminal.progress(not arguments.json):
-        from advval_dagster import api
+        import advval_dagster
 
-        found = getattr(api, entry_point)(arguments.train, arguments.test, settings, **options)
+        found = getattr(advval_dagster, entry_point)(
+            arguments.train, arguments.test, settings, **options
+        )
         if arguments.html:
             with written_whole(arguments.html) as draft:
                 draft.write_text(found.to_html(), encoding="utf-8")

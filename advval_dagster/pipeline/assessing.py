@@ -25,7 +25,7 @@ class Assessing:
         return [DeclaredCheck(SCORE_CHECK, SCORE_RULE, False)]
 
     def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[CheckAnswer | Value]:
-        from advval_dagster.api import assess  # XGBoost is too slow to import at load
+        from advval_dagster.api.assessment import assess  # XGBoost is too slow to import at load
 
         found = assess(train, test, terms.settings, model=self.model, scoring=self.scoring)
         found = found.model_copy(update={"result": terms.attributed(found.result)})

@@ -61,7 +61,7 @@ class ComparisonJudge:
         ]
 
     def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[CheckAnswer | Value]:
-        from advval_dagster.api import validate  # XGBoost is too slow to import at load
+        from advval_dagster.api.validation import validate  # XGBoost is too slow to import at load
 
         settings = terms.settings
         contract = list(self._contract_findings(train, test, settings))

@@ -10,7 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from advval_dagster.pipeline.alerts.sensor import build_alert_sensor
 from advval_dagster.pipeline.database_loader import Database, DatabaseLoader
-from advval_dagster.pipeline.factories import build_adversarial_check, build_adversarial_validation
+from advval_dagster.pipeline.factories.validation import (
+    build_adversarial_check,
+    build_adversarial_validation,
+)
 from advval_dagster.settings import plain_fields
 
 IN_PYTHON_ONLY = ("load", "required_resource_keys")  # `database` stands in for them

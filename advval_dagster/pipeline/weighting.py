@@ -19,7 +19,7 @@ class Weighting:
     rules = (DeclaredCheck(WEIGHTS_CHECK, WEIGHTS_RULE, True),)
 
     def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[CheckAnswer | Value]:
-        from advval_dagster.api import reweight  # XGBoost is too slow to import at load
+        from advval_dagster.api.reweighting import reweight  # XGBoost is too slow to import at load
 
         fit = reweight(train, test, terms.settings)
         fit = replace(fit, result=terms.attributed(fit.result))

@@ -1,22 +1,19 @@
-"""The definitions that a user adds to their own."""
+"""The gate, as an asset of its own or as checks on an existing one."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 import dagster as dg
-import pandas as pd
 
 from advval_dagster.engine.checks import AUC_CHECK
-from advval_dagster.pipeline.assessing import Assessing
 from advval_dagster.pipeline.comparison import ComparisonJudge
 from advval_dagster.pipeline.config import config_schema, settings_at_load
+from advval_dagster.pipeline.factories.assets import asset_key, frame_asset
 from advval_dagster.pipeline.gate import Gate
 from advval_dagster.pipeline.loading import Load
-from advval_dagster.pipeline.partitions import partition_metadata
 from advval_dagster.pipeline.schedules import scheduled
 from advval_dagster.pipeline.splits import AssetLike, Split, SplitAssets
 from advval_dagster.pipeline.unloadable import explaining_hook
-from advval_dagster.pipeline.weighting import Weighting
 from advval_dagster.settings import Options
 
 
@@ -84,8 +81,8 @@ def build_adversarial_validation(
     judge = ComparisonJudge(
         AUC_CHECK, splits.implied(chosen), blocking, blocking_checks, expectations
     )
-    gate = Gate(splits, chosen, _key(key_prefix, name), judge, blocking)
-    asset = _frame_asset(
+    gate = Gate(splits, chosen, asset_key(key_prefix, name), judge, blocking)
+    asset = frame_asset(
         gate,
         io_manager_key=io_manager_key,
         op_tags=op_tags,
@@ -185,152 +182,3 @@ def build_adversarial_check(
         check_specs_by_output_name=checks.check_specs_by_output_name,
         hook_defs={explaining_hook(checks.keys_by_input_name)},
     )
-
-
-def build_reweighting(
-    *,
-    train: AssetLike,
-    test: AssetLike,
-    name: str = "training_weights",
-    blocking: bool = True,
-    partitions_def: dg.PartitionsDefinition | None = None,
-    load: Load | None = None,
-    required_resource_keys: set[str] | None = None,
-    automation_condition: dg.AutomationCondition | None = None,
-    key_prefix: str | Sequence[str] | None = None,
-    group_name: str | None = None,
-    owners: Sequence[str] | None = None,
-    tags: Mapping[str, str] | None = None,
-    io_manager_key: str | None = None,
-    op_tags: Mapping[str, Any] | None = None,
-    **settings: Unpack[Options],
-) -> dg.Definitions:
-    """Add the asset `name`: `weight` and `test_probability` for each training row, in order.
-
-    Its check `weights_close_the_gap` fails if the weighted splits still differ, or too few rows
-    stay effective.
-
-    Args:
-        train: The training split, as an asset, a spec or a key.
-        test: The test split, likewise.
-        name: The new asset's.
-        blocking, partitions_def, load, required_resource_keys:
-            As in `build_adversarial_validation`. Train must be a frame or a file.
-        automation_condition, key_prefix, group_name, owners, tags, io_manager_key, op_tags:
-            As in `dagster.asset`.
-        **settings: Fields of `Settings`. Run config can override each.
-
-    Returns:
-        The asset with its check, to merge into your definitions.
-
-    Example:
-        .. code-block:: python
-
-            weights = build_reweighting(train="train_split", test="test_split", target="late")
-
-            @dg.asset
-            def model(train_split: pd.DataFrame, training_weights: pd.DataFrame):
-                return fit(train_split, sample_weight=training_weights["weight"])
-    """
-    splits = SplitAssets.of(train, test, partitions_def, None, load)
-    gate = Gate(splits, settings_at_load(settings), _key(key_prefix, name), Weighting(), blocking)
-    asset = _frame_asset(
-        gate,
-        io_manager_key=io_manager_key,
-        op_tags=op_tags,
-        required_resource_keys=required_resource_keys,
-        description="Weights that make the training rows resemble the test rows.",
-        automation_condition=automation_condition,
-        group_name=group_name,
-        owners=owners,
-        tags=tags,
-    )
-    return dg.Definitions(assets=[asset])
-
-
-def build_assessment(
-    *,
-    train: AssetLike,
-    test: AssetLike,
-    name: str = "expected_score",
-    model: Any = None,
-    scoring: Any = None,
-    lookback: int | None = None,
-    partitions_def: dg.PartitionsDefinition | None = None,
-    load: Load | None = None,
-    required_resource_keys: set[str] | None = None,
-    automation_condition: dg.AutomationCondition | None = None,
-    key_prefix: str | Sequence[str] | None = None,
-    group_name: str | None = None,
-    owners: Sequence[str] | None = None,
-    tags: Mapping[str, str] | None = None,
-    io_manager_key: str | None = None,
-    op_tags: Mapping[str, Any] | None = None,
-    **settings: Unpack[Options],
-) -> dg.Definitions:
-    """Add the asset `name`: the score to expect on test, with a row for each remedy.
-
-    Its scores are numbers in its metadata, which Dagster plots over time. Its check
-    `expected_score_is_known` warns where there is no estimate, and stops nothing.
-
-    Args:
-        train: The training split, as an asset, a spec or a key.
-        test: The test split, likewise. It may lack the target.
-        name: The new asset's.
-        model, scoring: As in `assess`.
-        lookback, partitions_def, load, required_resource_keys:
-            As in `build_adversarial_validation`.
-        automation_condition, key_prefix, group_name, owners, tags, io_manager_key, op_tags:
-            As in `dagster.asset`.
-        **settings: Fields of `Settings`, among them `target`. Run config can override each.
-
-    Returns:
-        The asset with its check, to merge into your definitions.
-
-    Example:
-        .. code-block:: python
-
-            score = build_assessment(train=train_split, test=test_split, target="late")
-            defs = dg.Definitions.merge(dg.Definitions(assets=[train_split, test_split]), score)
-    """
-    splits = SplitAssets.of(train, test, partitions_def, lookback, load)
-    chosen = settings_at_load(settings)
-    if chosen.target is None:
-        raise dg.DagsterInvalidDefinitionError("build_assessment needs target=.")
-    gate = Gate(splits, chosen, _key(key_prefix, name), Assessing(model, scoring), blocking=False)
-    asset = _frame_asset(
-        gate,
-        io_manager_key=io_manager_key,
-        op_tags=op_tags,
-        required_resource_keys=required_resource_keys,
-        description="The score to expect of a model on test, as it is and with each remedy.",
-        automation_condition=automation_condition,
-        group_name=group_name,
-        owners=owners,
-        tags=tags,
-    )
-    return dg.Definitions(assets=[asset])
-
-
-def _key(prefix: str | Sequence[str] | None, name: str) -> dg.AssetKey:
-    return dg.AssetKey(name).with_prefix(prefix or [])
-
-
-def _frame_asset(gate: Gate, **attributes: Any) -> dg.AssetsDefinition:
-    splits = gate.splits
-
-    @dg.asset(
-        key=gate.asset,
-        ins=splits.ins,
-        config_schema=config_schema(gate.settings),
-        deps=None if splits.ins else splits.deps,
-        dagster_type=pd.DataFrame,
-        partitions_def=splits.partitions_def,
-        metadata=partition_metadata(splits.partitions_def),
-        check_specs=gate.check_specs(),
-        **attributes,
-    )
-    def asset(context: dg.OpExecutionContext, **inputs: Any) -> Iterator[Any]:
-        yield from gate.run(context, inputs)
-
-    return asset.with_hooks({explaining_hook(asset.keys_by_input_name)})

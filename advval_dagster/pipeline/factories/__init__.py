@@ -1,0 +1,1 @@
+"""The definitions that a user adds to their own."""
