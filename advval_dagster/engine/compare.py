@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 def compare(splits: Splits, settings: Settings) -> Result:
     """Run every check that applies. The verdict is the worst of those that decide it."""
     log.debug("Comparing %d columns", len(splits.sample.columns))
-    comparison = _examine(splits, settings)
+    comparison = examine(splits, settings)
     checks = []
     for check in (check for check in CHECKS if check.applies(settings)):
         outcome = check.run(comparison)
@@ -70,7 +70,8 @@ def compare(splits: Splits, settings: Settings) -> Result:
     )
 
 
-def _examine(splits: Splits, settings: Settings) -> Comparison:
+def examine(splits: Splits, settings: Settings) -> Comparison:
+    """What the detectors find, before any check reports it."""
     baseline = Baseline(splits)
     findings = [judge(one, baseline, settings) for one in column_evidence(baseline, settings.seed)]
     foreign = [one for one in findings if one.is_of_foreign_values]

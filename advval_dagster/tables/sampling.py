@@ -7,10 +7,11 @@ import numpy as np
 
 from advval_dagster.errors import InputError
 from advval_dagster.settings import Settings
+from advval_dagster.tables.headers import match_headers
 from advval_dagster.tables.limits import MAX_SAMPLE_CELLS
 from advval_dagster.tables.nesting.unnesting import Nesting, holding_fields, unnest
 from advval_dagster.tables.normalizing import Normalizer, infer_normalizers
-from advval_dagster.tables.opening import open_splits
+from advval_dagster.tables.opening import open_splits, open_table
 from advval_dagster.tables.sampled import SampledTable
 from advval_dagster.tables.table import RowSample, Selection, Table, take_rows
 
@@ -25,7 +26,20 @@ def sample_splits(
 
     `balanced` thins a side that is much larger than the other.
     """
-    tables = open_splits(train, test, settings)
+    first, second = _sample_tables(open_splits(train, test, settings), settings, balanced)
+    return first, second
+
+
+def sample_table(source: object, side: str, settings: Settings) -> SampledTable:
+    """A table that has no other side. `side` is what messages call it."""
+    table = open_table(source, side)
+    table, _ = match_headers(table, table, [name for _, name in settings.named_columns()])
+    return _sample_tables([table], settings, balanced=False)[0]
+
+
+def _sample_tables(
+    tables: Sequence[Table], settings: Settings, balanced: bool
+) -> list[SampledTable]:
     used = _used_columns(tables, settings)
     selections = [_columns_to_read(table, used) for table in tables]
     _refuse_large_sample(max(map(len, selections)), settings.max_rows)
@@ -33,15 +47,14 @@ def sample_splits(
         table.sample(columns, settings.max_rows, (settings.seed, side))
         for side, (table, columns) in enumerate(zip(tables, selections, strict=True))
     ]
-    samples = _balanced(samples, settings.seed) if balanced else samples
+    samples = balance(samples, settings.seed) if balanced else samples
     samples, nestings = unnest(tables, samples, used, settings)
     used = {name for nesting in nestings for name in nesting.names(used)}
     normalizers = infer_normalizers(tables, [sample.columns for sample in samples], used)
-    first, second = (
+    return [
         _sampled_table(*parts, used)
         for parts in zip(tables, samples, normalizers, nestings, strict=True)
-    )
-    return first, second
+    ]
 
 
 def _used_columns(tables: Sequence[Table], settings: Settings) -> set[str]:
@@ -68,7 +81,8 @@ def _refuse_large_sample(width: int, max_rows: int) -> None:
         )
 
 
-def _balanced(samples: list[RowSample], seed: int) -> list[RowSample]:
+def balance(samples: list[RowSample], seed: int) -> list[RowSample]:
+    """Thin a side that is much larger than the other."""
     limit = max(MAX_IMBALANCE * min(len(sample.positions) for sample in samples), ALWAYS_KEPT)
 
     def thinned(sample: RowSample) -> RowSample:
