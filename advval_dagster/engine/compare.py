@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from advval_dagster.engine.detect.period_pairs import pooled_periods
 from advval_dagster.engine.explain.histograms import probability_histogram
 from advval_dagster.engine.findings import culprits_among, judge, worst_by_column
 from advval_dagster.engine.model.workers import start_workers
+from advval_dagster.engine.overview import RECENT_PERIODS, compared_columns
 from advval_dagster.engine.sample.groups import count_groups, recommended_group
 from advval_dagster.engine.sample.splits import Splits
 from advval_dagster.result import CheckResult, Decision, Periods, Result, RowCounts, SetAside, worst
@@ -50,6 +52,7 @@ def compare(splits: Splits, settings: Settings) -> Result:
         verdict=worst(check.verdict for check in checks if check.decides),
         checks=tuple(checks),
         **comparison.facts,
+        columns=compared_columns(comparison),
         rows=RowCounts(
             train=splits.train.rows,
             test=splits.test.rows,
@@ -67,6 +70,7 @@ def compare(splits: Splits, settings: Settings) -> Result:
         target_shift=target_shift(splits),
         groups=count_groups(splits),
         settings=settings.model_dump(mode="json", exclude={"threads"}),
+        judged_on=datetime.now(UTC).date(),
     )
 
 
@@ -133,6 +137,7 @@ def _periods(baseline: Baseline, separation: Separation) -> Periods | None:
         test_periods=timeline.test_periods if timeline else 0,
         pooled_periods=0 if pooled is None or not separation.has_auc else int(pooled.sum()),
         no_history=splits.no_history,
+        recent=tuple(timeline.period_names[-RECENT_PERIODS:]) if timeline else (),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from enum import StrEnum
 from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, computed_field
@@ -66,6 +67,44 @@ class History(Facts):
     values: tuple[float | None, ...]
     low: tuple[float | None, ...]
     high: tuple[float | None, ...]
+    period: str = "period"  # what one is, such as "day"
+    where: Where | None = None  # the segment in which it was measured
+    is_sampled: bool = False  # whether it was measured on only some of each period's rows
+
+
+class Statistic(Facts):
+    """A statistic's value in test, and the range that the past led to expect."""
+
+    name: str
+    unit: Unit
+    value: float
+    low: float
+    high: float
+
+
+class Mark(StrEnum):
+    """How a column stood in one period, beside the periods before it."""
+
+    UNKNOWN = "?"
+    USUAL = "."
+    OUTSIDE = "o"
+    FAR_OUTSIDE = "O"
+    DEFECT = "x"
+
+
+class ComparedColumn(Facts):
+    """A column that was compared, whether or not anything is wrong with it.
+
+    Attributes:
+        verdict: For this column alone. None if a broken load kept it from being judged.
+        statistic: With a history, the one that left its usual range, or else the plainest.
+        recent: With a history, a `Mark` for each of `Periods.recent`.
+    """
+
+    column: str
+    verdict: Verdict | None
+    statistic: Statistic | None = None
+    recent: str = ""
 
 
 class Culprit(Facts):
@@ -118,6 +157,7 @@ class LoadFault(Facts):
         explanation, remedy: The same in words, and what to do.
         verdict: "warn" if it is too slight to stop the run.
         since: The day on which it began, if the times are dates.
+        history: The number of rows in each period, if that shows the fault.
     """
 
     kind: LoadFaultKind
@@ -125,6 +165,7 @@ class LoadFault(Facts):
     remedy: str
     verdict: Verdict
     since: date | None = None
+    history: History | None = None
 
 
 class SetAside(Facts):
@@ -225,6 +266,7 @@ class Periods(Facts):
     test_periods: int = 0
     pooled_periods: int = 0  # of train's latest, which joined a small test for the AUC
     no_history: str | None = None  # why the splits were compared as if there were no time
+    recent: tuple[str, ...] = ()  # the latest periods, each by a time near its middle; test's last
 
 
 class RowCounts(Facts):
@@ -261,6 +303,7 @@ class Result(Facts):
         rows: How many rows each side has, and how many were sampled.
         importances: For each column that the classifier saw, the fall in AUC when it is shuffled.
         culprits: The columns to blame, worst first.
+        columns: Every compared column with its own verdict, the culprits first.
         settled: False if the splits still differed when the search for culprits stopped.
         set_aside: The columns that were not compared, each with the reason.
         waivers: The entries of `accept`, and whether each has expired.
@@ -277,6 +320,7 @@ class Result(Facts):
         periods: With `time_column`, how time was cut and which columns move with it.
         probabilities: The histogram of the classifier's scores.
         settings: Those that were used.
+        judged_on: The day of the comparison, in UTC. Results of 0.2.0 lack it, and `columns`.
     """
 
     verdict: Verdict
@@ -291,6 +335,7 @@ class Result(Facts):
     rows: RowCounts
     importances: tuple[Importance, ...]
     culprits: tuple[Culprit, ...]
+    columns: tuple[ComparedColumn, ...] = ()
     settled: bool
     set_aside: tuple[SetAside, ...]
     waivers: tuple[Waiver, ...]
@@ -308,6 +353,7 @@ class Result(Facts):
     periods: Periods | None
     probabilities: Histogram
     settings: dict[str, Any]
+    judged_on: date | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -120,7 +120,7 @@ def _outside_history(evidence: Evidence) -> Sentence:
     kind, text = departure.forecast.series.kind, departure.explanation()
     if kind == "distribution" and (terms := changed_terms(sides)):
         return kind, f"{terms}. {text[0].upper()}{text[1:]}"
-    pattern = transformed(sides) if departure.forecast.series.name == LEVEL else None
+    pattern = transformed(sides) if departure.forecast.series.name.startswith(LEVEL) else None
     if isinstance(pattern, Moved):
         kind = "time" if sides.column.kind is DATE else "offset"
     return kind, text

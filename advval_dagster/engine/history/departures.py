@@ -10,6 +10,7 @@ import numpy as np
 from advval_dagster.engine.history.forecast import Forecast, Severity
 from advval_dagster.engine.sample.timeline import Timeline
 from advval_dagster.result import History as HistoryChart
+from advval_dagster.result import Statistic
 
 # In a long test one odd period, such as a holiday, only warns. This many, or this share, fail.
 LASTING_PERIODS, LASTING_SHARE = 3, 0.25
@@ -82,7 +83,17 @@ class Departure:
             values=values,
             low=low,
             high=high,
+            period=timeline.grid.unit,
         )
+
+    def statistic(self) -> Statistic | None:
+        """In the first of test's periods that lies as far outside as any, if it is known there."""
+        series, at = self.forecast.series, self.first
+        figures = [series.values[at], *_band(self.forecast)[:, at]]
+        if not all(map(math.isfinite, figures)):
+            return None
+        value, low, high = (float(f"{one:.12g}") for one in figures)
+        return Statistic(name=series.name, unit=series.unit, value=value, low=low, high=high)
 
 
 def worst_departure(forecasts: Iterable[Forecast], timeline: Timeline) -> Departure | None:

@@ -30,7 +30,10 @@ DOMINANT = 0.5  # a value in more rows is tracked as a label, and hides the leve
 MOSTLY_SEEN, MOSTLY_NEW = 0.3, 0.9  # in between, the share of new values follows chance ties
 LEAST_SPREADS = {PRECISION: 0.8, "length": 1}  # most of a decimal place; a character
 MAX_COMPANIONS, COMPANION_LIKENESS = 256, 0.4  # Jaccard's index of two columns' missing rows
-LEVEL, NEW_VALUES = "typical value", "share of new values"
+# A chart's axis gives a statistic by its definition, so that a user can recompute it.
+MIDDLE = f"the middle {1 - 2 * TRIMMED:.0%}"
+LEVEL, TOP_VALUE = f"mean of {MIDDLE}", "share of the commonest value"
+NEW_VALUES = "share of values not seen before"
 COMMON_TOP = 0.25
 BURN_IN = 0.25  # of the history, in which every value is new
 
@@ -159,12 +162,7 @@ def column_series(counts: LevelCounts) -> Iterator[Series]:
 def _top_value(counts: LevelCounts) -> Iterator[Series]:
     top, filled = counts.greatest(counts.count), counts.filled
     series = share_series(
-        "share of the top value",
-        "one value fills {} of rows",
-        top,
-        filled,
-        counts.sound,
-        counts.timeline,
+        TOP_VALUE, "one value fills {} of rows", top, filled, counts.sound, counts.timeline
     )
     yield replace(series, direction=1)
     usual = counts.usual(series.values)
@@ -219,8 +217,11 @@ def _level_and_width(counts: LevelCounts, kind: Quantity, left_out: list[int]) -
     # A counter or a stamp advances with the rows or the updates, and not quite with the clock.
     steps = np.diff(levels[past & ~np.isnan(levels)])
     step = np.median(steps) if len(steps) and (steps > 0).all() else 0
+    apart = "".join(
+        f", without {level_name(counts.column, one) or 'one value'}" for one in left_out
+    )
     yield Series(
-        LEVEL,
+        LEVEL + apart,
         "its typical value is {}",
         levels,
         errors,
@@ -234,7 +235,7 @@ def _level_and_width(counts: LevelCounts, kind: Quantity, left_out: list[int]) -
     )
     if usual and kind is not DATE:  # stamps lie close together after any bulk update
         yield Series(
-            "spread",
+            f"standard deviation of {MIDDLE} / {TRIMMED_SPREAD}{apart}",
             "its values spread by {}",
             np.maximum(widths, LEAST_WIDTH * usual),
             1 / np.sqrt(enough),
@@ -274,7 +275,8 @@ def _repeated_values(counts: LevelCounts) -> Series:
     hits = counts.total(counts.count * (keys[np.searchsorted(keys, before)] == before))
     rows = counts.filled * (np.arange(len(hits)) > 0)
     phrase = "{} of rows repeat the period before"
-    series = share_series("share repeated", phrase, hits, rows, counts.sound, counts.timeline)
+    name = "share of values that the period before had"
+    series = share_series(name, phrase, hits, rows, counts.sound, counts.timeline)
     # A single value, such as a daily rate, may repeat by chance: no share is enough to fail.
     is_single = counts.total(np.sign(counts.count))[-1] == 1
     material = 1.0 if is_single else MOSTLY_NEW - MOSTLY_SEEN
@@ -292,8 +294,9 @@ def _mean(counts: LevelCounts, name: str) -> Series:
     spreads = np.sqrt(np.maximum(counts.total(weights * values**2) / rows - means**2, 0))
     usual = max(counts.usual(spreads), LEAST_SPREADS.get(name, MATERIAL_SHARE))
     kind: Cause = "precision" if name == PRECISION else "distribution"
-    phrase = f"its {'number of decimals' if name == PRECISION else name} averages {{}}"
-    return Series(name, phrase, means, usual / np.sqrt(rows), counts.sound, usual, kind=kind)
+    name = "number of decimals" if name == PRECISION else name
+    phrase, errors = f"its {name} averages {{}}", usual / np.sqrt(rows)
+    return Series(f"mean {name}", phrase, means, errors, counts.sound, usual, kind=kind)
 
 
 def missing_alone_series(
@@ -317,7 +320,12 @@ def missing_alone_series(
             hits = np.bincount(timeline.period, missing[at] & ~missing[companion])
             phrase = f"missing, though {_escaped(name)} is not, in {{}} of rows"
             series = share_series(
-                "share missing by itself", phrase, hits, timeline.sizes, timeline.is_past, timeline
+                f"share missing where {name} is not",
+                phrase,
+                hits,
+                timeline.sizes,
+                timeline.is_past,
+                timeline,
             )
             yield columns[at], replace(series, kind="missing", is_marginal=False, is_telltale=True)
 
