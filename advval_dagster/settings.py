@@ -1,5 +1,6 @@
 """Every option, declared once."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from difflib import get_close_matches
@@ -26,6 +27,7 @@ MIN_ROWS = 50
 DEFAULT_MAX_AUC = 0.65
 DEFAULT_WARN_AUC = 0.55
 WHOLE_TABLE = "*"
+MADE_SCORER = re.compile(r"make_scorer\((\w+)(, greater_is_better=False)?")  # how one prints
 PERIOD_SECONDS = {
     "minute": 60,
     "hour": 3600,
@@ -73,6 +75,31 @@ ClassifierName = Annotated[
 ]
 
 
+def _name_or_scorer(given: Any, as_name: Any) -> Any:
+    return given if callable(given) else as_name(given)
+
+
+def scorer_name(scorer: Any) -> str:
+    """What a result calls a scikit-learn scorer, or a function that serves as one."""
+    if isinstance(scorer, str):
+        return scorer
+    if made := MADE_SCORER.match(repr(scorer)):
+        return f"neg_{made[1]}" if made[2] else made[1]
+    return getattr(scorer, "__name__", type(scorer).__name__)
+
+
+ScorerName = Annotated[str, WrapValidator(_name_or_scorer), PlainSerializer(scorer_name)]
+
+
+def _column_or_columns(given: Any, as_either: Any) -> str | dict[str, str]:
+    """A class may be any value, and JSON's keys are texts."""
+    if isinstance(given, Mapping) and len(set(map(str, given.values()))) == len(given) > 1:
+        return {str(label): str(column) for label, column in given.items()}
+    if isinstance(given, str | int):
+        return str(given)
+    raise ValueError("give one column's name, or map each class to a column of its own")
+
+
 class Acceptance(BaseModel):
     """An entry of `accept`: a column's drift, and its defect of this `kind`, are waived."""
 
@@ -97,6 +124,25 @@ class Settings(BaseModel):
 
     target: str | None = Field(
         None, description="The label column. It is not compared, and one side may lack it."
+    )
+    prediction: Annotated[str | dict[str, str], WrapValidator(_column_or_columns)] | None = Field(
+        None,
+        description="The column of a deployed model's logged output: an amount, or for two "
+        "classes the probability of the later one in sorted order. For more classes, map each "
+        "class to its column.",
+    )
+    scoring: ScorerName | None = Field(
+        None,
+        description="The scikit-learn scorer that `assess` and the check `score_as_expected` use. "
+        "Unset, it is roc_auc for two classes, accuracy for more, and neg_mean_absolute_error for "
+        "an amount.",
+    )
+    max_score_drop: float | None = Field(
+        None,
+        ge=0,
+        allow_inf_nan=False,
+        description="Make `score_as_expected` warn when the score expected on test lies more than "
+        "this below the score on train, in the score's own unit.",
     )
     features: Names | None = Field(None, description="Compare only these columns.")
     ignore: Names = Field((), description="Columns to leave out. One side may lack them.")
@@ -157,10 +203,13 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:
-        if both := sorted(
-            set(self.keep) & {*self.ignore, self.target, self.group, self.time_column}
-        ):
+        if both := sorted(set(self.keep) & {*self.ignore, *self.role_columns}):
             raise ValueError(f"{both} cannot be both kept and left out; name each in one setting")
+        others = self.target, self.group, self.time_column
+        if both := [name for name in self.prediction_columns if name in others]:
+            raise ValueError(f"{both} cannot be the prediction too; name the model's own output")
+        if self.max_score_drop is not None and self.target is None:
+            raise ValueError("max_score_drop needs a score; name the label's column with target=")
         if (self.warn_auc or 0) > (self.max_auc or DEFAULT_MAX_AUC):
             raise ValueError("warn_auc is above the failing AUC; lower it or raise max_auc")
         return self
@@ -171,7 +220,19 @@ class Settings(BaseModel):
             named = getattr(self, setting)
             for column in [named] if isinstance(named, str) else named or ():
                 yield setting, column
+        yield from (("prediction", name) for name in self.prediction_columns)
         yield from (("new_normal", name) for name in self.new_normal if name != WHOLE_TABLE)
+
+    @property
+    def prediction_columns(self) -> tuple[str, ...]:
+        named = self.prediction or {}
+        return (named,) if isinstance(named, str) else tuple(named.values())
+
+    @property
+    def role_columns(self) -> set[str]:
+        """The columns that play a part of their own. They are read, but are not features."""
+        named = self.target, self.group, self.time_column, *self.prediction_columns
+        return {name for name in named if name is not None}
 
     @property
     def period_seconds(self) -> float | None:
@@ -210,6 +271,9 @@ class Options(TypedDict, total=False):
     """The fields of `Settings` as keywords, so that an editor can complete them."""
 
     target: str | None
+    prediction: str | Mapping[Any, str] | None
+    scoring: Any
+    max_score_drop: float | None
     features: str | Sequence[str] | None
     ignore: str | Sequence[str]
     keep: str | Sequence[str]
@@ -274,7 +338,7 @@ def _problem(error: Any) -> str:
             f"{' or '.join(get_close_matches(name, known) or known)}."
         )
     given = {within[0]: error["input"]} if within and isinstance(within[0], str) else error["input"]
-    return f"Bad setting {name}={given!r}: {error['msg']}."
+    return f"Bad setting {name}={given!r}: {error['msg'].removeprefix('Value error, ')}."
 
 
 def _acceptance_problem(error: Any, column: str, key: str) -> str:

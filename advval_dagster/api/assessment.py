@@ -18,7 +18,6 @@ def assess(
     settings: Settings | None = None,
     *,
     model: Any = None,
-    scoring: Any = None,
     **options: Unpack[Options],
 ) -> Assessment:
     """Estimate the score that a model will show on `test`, without test's labels.
@@ -29,8 +28,6 @@ def assess(
         settings: They must name the `target`, here or in `options`.
         model: A scikit-learn estimator or pipeline, which is cloned and given the splits' own
             columns as a pandas frame. By default, XGBoost.
-        scoring: A scikit-learn scorer, or its name. By default "roc_auc" for two classes,
-            "accuracy" for more, and "neg_mean_absolute_error" for an amount.
         **options: Fields of `Settings`, which override `settings`.
 
     Returns:
@@ -52,7 +49,7 @@ def assess(
     chosen = (settings or Settings()).updated(**options)
     if chosen.target is None:
         raise InputError("A score needs a label to predict. Name its column with target=.")
-    refuse_bad_choices(model, scoring)
+    refuse_bad_choices(model, chosen.scoring)
     with sharing_connections():
         # A model learns from every training row, however small test is.
         tables = sample_splits(train, test, chosen, balanced=False)
@@ -62,4 +59,4 @@ def assess(
                 f"test lacks {quoted(lost)}, so no model of train can score it. Give test the "
                 "same columns, or leave these out with ignore=."
             )
-        return assess_splits(splits, model_frames(*tables, chosen), model, scoring, chosen)
+        return assess_splits(splits, model_frames(*tables, chosen), model, chosen.scoring, chosen)

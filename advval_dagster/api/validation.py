@@ -22,6 +22,10 @@ def validate(
         **options: Fields of `Settings`, which override `settings`:
 
             - `target`: the label column, which is not compared.
+            - `prediction`: the column of a deployed model's logged output, which is checked
+              against the features. For more than two classes, each class's column.
+            - `scoring`, `max_score_drop`: with both of those, the scorer, and the fall in the
+              expected score from which to warn.
             - `features`, `ignore`, `keep`: the only columns to compare, those to leave out, and
               those to compare although they look like IDs.
             - `time_column`, `period`: the column that a past/future split was cut on, and how

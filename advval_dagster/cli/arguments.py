@@ -32,11 +32,6 @@ def parser() -> Parser:
     assess = _command(
         commands, "assess", "Estimate a model's score on test, and price each remedy.", ESTIMATED
     )
-    assess.add_argument(
-        "--scoring",
-        metavar="NAME",
-        help="A scikit-learn scorer. Default: roc_auc, accuracy or neg_mean_absolute_error.",
-    )
     for command in (check, assess):
         command.add_argument(
             "--html", type=Path, metavar="FILE", help="Write the report as a page."
@@ -57,6 +52,9 @@ def settings_of(arguments: argparse.Namespace) -> Settings:
     for name, field in plain_fields().items():
         if (value := getattr(arguments, name)) is not None:
             given[name] = dict(value) if get_origin(field.type) is dict else value
+    if words := given.get("prediction"):
+        pairs = (word.partition("=")[::2] for word in words)
+        given["prediction"] = dict(pairs) if words[1:] else words[0]
     return Settings().updated(**given)
 
 
@@ -81,6 +79,8 @@ def _command(commands: Any, name: str, purpose: str, statuses: str = STATUSES) -
             how = {"type": _pair, "action": "extend", "nargs": "+", "metavar": "COLUMN=DAY"}
             if get_args(plain)[1] is not str:
                 how |= {"type": _pair_with_fields, "metavar": f"COLUMN=DAY[{FIELD_SEPARATOR}KIND]"}
+        elif setting == "prediction":
+            how = {"action": "extend", "nargs": "+", "metavar": "[CLASS=]COLUMN"}
         elif plain is bool:
             how = {"action": argparse.BooleanOptionalAction}
         if default := Settings.model_fields[setting].default:

@@ -38,15 +38,11 @@ def _check(arguments: Namespace) -> int:
 
 
 def _assess(arguments: Namespace) -> int:
-    found = _reported(
-        arguments, "assess", lambda found: for_shell(str(found)), scoring=arguments.scoring
-    )
+    found = _reported(arguments, "assess", lambda found: for_shell(str(found)))
     return COULD_NOT_EVALUATE if found.expected_score is None else 0
 
 
-def _reported(
-    arguments: Namespace, entry_point: str, as_text: Callable[[Any], str], **options: Any
-) -> Any:
+def _reported(arguments: Namespace, entry_point: str, as_text: Callable[[Any], str]) -> Any:
     """What that function of the API gives, once it is printed and any page is written."""
     from advval_dagster.cli import terminal
     from advval_dagster.report.files import refuse_bad_destination, written_whole
@@ -57,9 +53,7 @@ def _reported(
     with terminal.progress(not arguments.json):
         import advval_dagster
 
-        found = getattr(advval_dagster, entry_point)(
-            arguments.train, arguments.test, settings, **options
-        )
+        found = getattr(advval_dagster, entry_point)(arguments.train, arguments.test, settings)
         if arguments.html:
             with written_whole(arguments.html) as draft:
                 draft.write_text(found.to_html(), encoding="utf-8")

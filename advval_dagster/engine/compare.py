@@ -29,12 +29,12 @@ from advval_dagster.settings import Settings
 log = logging.getLogger(__name__)
 
 
-def compare(splits: Splits, settings: Settings) -> Result:
-    """Run every check that applies. The verdict is the worst of those that decide it."""
+def compare(splits: Splits, settings: Settings, skip: str | None = None) -> Result:
+    """Run every check that applies, but `skip`. The verdict is the worst of those that decide."""
     log.debug("Comparing %d columns", len(splits.sample.columns))
     comparison = examine(splits, settings)
     checks = []
-    for check in (check for check in CHECKS if check.applies(settings)):
+    for check in (check for check in CHECKS if check.applies(settings) and check.name != skip):
         outcome = check.run(comparison)
         comparison = replace(comparison, facts={**comparison.facts, **outcome.facts})
         checks.append(

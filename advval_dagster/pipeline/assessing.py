@@ -18,7 +18,6 @@ class Assessing:
     """A `Judge`. Its attributes are those of `assess`."""
 
     model: Any
-    scoring: Any
 
     @property
     def rules(self) -> list[DeclaredCheck]:
@@ -27,7 +26,7 @@ class Assessing:
     def __call__(self, train: Any, test: Any, terms: Terms) -> Iterator[CheckAnswer | Value]:
         from advval_dagster.api.assessment import assess  # XGBoost is too slow to import at load
 
-        found = assess(train, test, terms.settings, model=self.model, scoring=self.scoring)
+        found = assess(train, test, terms.settings, model=self.model)
         found = found.model_copy(update={"result": terms.attributed(found.result)})
         metadata = assessment_metadata(found)
         if found.cannot_know is None:

@@ -11,6 +11,10 @@ from advval_dagster.pipeline.decisions import DECIDING
 from advval_dagster.settings import Settings, plain_fields
 
 REMEMBERED = "An entry given here holds for the gate's later runs too. Give null to withdraw it."
+# Its last day, or its long form.
+WAIVER = dg.ScalarUnion(
+    str, dg.Shape({"until": str, "kind": dg.Field(dg.Noneable(str), is_required=False)})
+)
 
 
 def settings_at_load(options: Mapping[str, Any]) -> Settings:
@@ -40,8 +44,6 @@ def _config_type(plain: Any) -> Any:
         return list(get_args(plain))
     if get_origin(plain) is dict:  # decisions by column, where null withdraws one
         key, entry = get_args(plain)
-        return dg.Map(key, dg.Noneable(_config_type(entry)))
-    if isinstance(plain, UnionType):  # a waiver: its last day, or its long form
-        until, kind = dg.Field(str), dg.Field(dg.Noneable(str), is_required=False)
-        return dg.ScalarUnion(str, dg.Shape({"until": until, "kind": kind}))
-    return plain
+        return dg.Map(key, dg.Noneable(WAIVER if isinstance(entry, UnionType) else entry))
+    # Dagster has no union of a text and a mapping, so `Settings` checks such a value.
+    return dg.Any if isinstance(plain, UnionType) else plain

@@ -60,8 +60,7 @@ def _sample_tables(
 def _used_columns(tables: Sequence[Table], settings: Settings) -> set[str]:
     stored = {name for table in tables for name in table.names}
     features = stored if settings.features is None else set(settings.features)
-    roles = {settings.target, settings.group, settings.time_column, *settings.accept}
-    asked = {name for name in roles if name is not None}
+    asked = {*settings.role_columns, *settings.accept}
     features |= holding_fields(stored, features)
     return features - set(settings.ignore) | asked | holding_fields(stored, asked)
 

@@ -48,12 +48,14 @@ class Header:
     Attributes:
         names: Of the columns in use, by their place among the stored ones.
         index_names: Columns that were a frame's index, and count only if both sides have them.
+        categorical: Columns that are stored as categories, though their cells are read as values.
         is_first_row: The names are a file's first row, which may really be a record.
         like_values: The names in that row that look like the values below them.
     """
 
     names: Mapping[int, str]
     index_names: frozenset[str] = frozenset()
+    categorical: frozenset[str] = frozenset()
     is_first_row: bool = False
     like_values: frozenset[str] = frozenset()
 

@@ -27,6 +27,8 @@ def set_aside_by_request(
     for name in train.names + test.names:
         if name == settings.target:
             reasons[name] = "target"
+        elif name in settings.prediction_columns:
+            reasons[name] = "prediction"
         elif name == settings.group:
             reasons[name] = "group"
         elif name == settings.time_column:
@@ -46,7 +48,7 @@ def find_problems(
     has_history: bool,
 ) -> Iterator[str]:
     """With a history, even a few rows of test can be judged."""
-    needed = {settings.group, settings.time_column}
+    needed = {settings.group, settings.time_column, *settings.prediction_columns}
     for table, other in ((train, test), (test, train)):
         if table.rows < MIN_ROWS and not (has_history and table is test):
             yield (

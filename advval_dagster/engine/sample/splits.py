@@ -186,7 +186,7 @@ def _names_to_read(
     train: SampledTable, test: SampledTable, set_aside: Mapping[str, str], settings: Settings
 ) -> list[str]:
     """Sorted, so that the order of a table's columns cannot change the result."""
-    roles = {settings.group, settings.time_column}
+    roles = settings.role_columns
     shared = train.columns.keys() & test.columns.keys()
     names = (train.columns.keys() | test.columns.keys()) - (set(set_aside) - {settings.target})
     return sorted(names | (shared & roles))

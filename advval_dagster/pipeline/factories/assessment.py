@@ -20,7 +20,6 @@ def build_assessment(
     test: AssetLike,
     name: str = "expected_score",
     model: Any = None,
-    scoring: Any = None,
     lookback: int | None = None,
     partitions_def: dg.PartitionsDefinition | None = None,
     load: Load | None = None,
@@ -43,7 +42,7 @@ def build_assessment(
         train: The training split, as an asset, a spec or a key.
         test: The test split, likewise. It may lack the target.
         name: The new asset's.
-        model, scoring: As in `assess`.
+        model: As in `assess`.
         lookback, partitions_def, load, required_resource_keys:
             As in `build_adversarial_validation`.
         automation_condition, key_prefix, group_name, owners, tags, io_manager_key, op_tags:
@@ -63,9 +62,7 @@ def build_assessment(
     chosen = settings_at_load(settings)
     if chosen.target is None:
         raise dg.DagsterInvalidDefinitionError("build_assessment needs target=.")
-    gate = Gate(
-        splits, chosen, asset_key(key_prefix, name), Assessing(model, scoring), blocking=False
-    )
+    gate = Gate(splits, chosen, asset_key(key_prefix, name), Assessing(model), blocking=False)
     asset = frame_asset(
         gate,
         io_manager_key=io_manager_key,

@@ -25,7 +25,8 @@ def schema_header(schema: pa.Schema) -> Header:
     indexes = (schema.pandas_metadata or {}).get("index_columns", [])
     # A range is described there, and not stored.
     stored = frozenset(name for name in indexes if isinstance(name, str))
-    return replace(Header.of(schema.names), index_names=stored)
+    categorical = frozenset(one.name for one in schema if pa.types.is_dictionary(one.type))
+    return replace(Header.of(schema.names), index_names=stored, categorical=categorical)
 
 
 @contextmanager

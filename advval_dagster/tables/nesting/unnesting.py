@@ -64,7 +64,7 @@ def unnest(
 ) -> tuple[list[RowSample], list[Nesting]]:
     """Both sides get the same fields, so one that a side lacks is missing there."""
     named = {name for _, name in settings.named_columns()}
-    roles = {name for name in (settings.target, settings.group, settings.time_column) if name}
+    roles = settings.role_columns
     whole = roles | set(settings.ignore).difference(*map(_parents, roles))
     columns = [dict(sample.columns) for sample in samples]
     fields: list[dict[str, list[Field]]] = [{} for _ in samples]
