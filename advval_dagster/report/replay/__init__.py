@@ -1,0 +1,1 @@
+"""A replay as words, code and a page."""
