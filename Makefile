@@ -29,9 +29,10 @@ lint: .venv/.dev
 
 # The peers need versions that the gate does not allow, so each has an environment of its own.
 PEERS := $(CURDIR)/.venv/peers
-bench: .venv/.bench $(PEERS)/deepchecks $(PEERS)/evidently $(PEERS)/nannyml
+bench: .venv/.bench $(PEERS)/deepchecks $(PEERS)/evidently $(PEERS)/nannyml $(PEERS)/popmon
 	DEEPCHECKS=$(PEERS)/deepchecks/bin/python EVIDENTLY=$(PEERS)/evidently/bin/python \
-	NANNYML=$(PEERS)/nannyml/bin/python .ci/databases $(BIN)/python benchmarks/run.py $(ONLY)
+	NANNYML=$(PEERS)/nannyml/bin/python POPMON=$(PEERS)/popmon/bin/python \
+	.ci/databases $(BIN)/python benchmarks/run.py $(ONLY)
 
 $(PEERS)/%: benchmarks/peers/%.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python 3.11 $@

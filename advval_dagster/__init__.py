@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 from advval_dagster.errors import InputError
 from advval_dagster.result import Result
 from advval_dagster.result.assessment import Assessment
+from advval_dagster.result.replay import Replay
 from advval_dagster.settings import Settings
 
 if TYPE_CHECKING:
     from advval_dagster.api.assessment import assess
+    from advval_dagster.api.replay.entry import replay
     from advval_dagster.api.reweighting import reweight
     from advval_dagster.api.validation import validate
     from advval_dagster.engine.remedies.weights import Reweighting
@@ -27,6 +29,7 @@ __all__ = [
     "AdversarialValidationComponent",
     "Assessment",
     "InputError",
+    "Replay",
     "Result",
     "Reweighting",
     "Settings",
@@ -36,6 +39,7 @@ __all__ = [
     "build_alert_sensor",
     "build_assessment",
     "build_reweighting",
+    "replay",
     "require_matching_splits",
     "reweight",
     "validate",
@@ -52,6 +56,7 @@ _HOMES = {
     "build_adversarial_check": "pipeline.factories.validation",
     "build_adversarial_validation": "pipeline.factories.validation",
     "assess": "api.assessment",
+    "replay": "api.replay.entry",
     "reweight": "api.reweighting",
     "validate": "api.validation",
 }

@@ -14,6 +14,7 @@ NAMES = (
     "assess",
     "scaling",
     "interfaces",
+    "replay",
     "features",
     "large_files",
     "nested",

@@ -1,9 +1,11 @@
 """The commands' arguments. The flags for settings are derived from `Settings`."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn, get_args, get_origin
 
+from advval_dagster.cli import replay
 from advval_dagster.errors import InputError
 from advval_dagster.report.advice import FIELD_SEPARATOR
 from advval_dagster.settings import Acceptance, Settings, plain_fields
@@ -32,7 +34,9 @@ def parser() -> Parser:
     assess = _command(
         commands, "assess", "Estimate a model's score on test, and price each remedy.", ESTIMATED
     )
-    for command in (check, assess):
+    past = _command(commands, "replay", replay.PURPOSE, replay.STATUSES, tables=["table"])
+    replay.add_arguments(past)
+    for command in (check, assess, past):
         command.add_argument(
             "--html", type=Path, metavar="FILE", help="Write the report as a page."
         )
@@ -58,10 +62,16 @@ def settings_of(arguments: argparse.Namespace) -> Settings:
     return Settings().updated(**given)
 
 
-def _command(commands: Any, name: str, purpose: str, statuses: str = STATUSES) -> Parser:
+def _command(
+    commands: Any,
+    name: str,
+    purpose: str,
+    statuses: str = STATUSES,
+    tables: Sequence[str] = ("train", "test"),
+) -> Parser:
     command = commands.add_parser(name, help=purpose, description=purpose, epilog=statuses)
-    command.add_argument("train", metavar="TRAIN", help=TABLES)
-    command.add_argument("test", metavar="TEST", help="likewise")
+    for table, text in zip(tables, (TABLES, "likewise"), strict=False):
+        command.add_argument(table, metavar=table.upper(), help=text)
     command.add_argument(
         "--json", action="store_true", help="Print the result as JSON, and nothing else."
     )

@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from advval_dagster.cli import replay
 from advval_dagster.cli.arguments import parser, settings_of
 from advval_dagster.errors import InputError
 from advval_dagster.report.advice import for_shell
@@ -17,9 +18,9 @@ COULD_NOT_EVALUATE, INTERRUPTED = 2, 130
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parser().parse_args(argv)
-        return {"check": _check, "assess": _assess, "weights": _weights}[arguments.command](
-            arguments
-        )
+        return {"check": _check, "assess": _assess, "replay": _replay, "weights": _weights}[
+            arguments.command
+        ](arguments)
     except InputError as error:
         typed = sys.argv[1:] if argv is None else argv
         print(f"advval: {for_shell(str(error), verbatim=typed)}", file=sys.stderr)
@@ -40,6 +41,11 @@ def _check(arguments: Namespace) -> int:
 def _assess(arguments: Namespace) -> int:
     found = _reported(arguments, "assess", lambda found: for_shell(str(found)))
     return COULD_NOT_EVALUATE if found.expected_score is None else 0
+
+
+def _replay(arguments: Namespace) -> int:
+    _say(replay.run(arguments, settings_of(arguments)))
+    return 0
 
 
 def _reported(arguments: Namespace, entry_point: str, as_text: Callable[[Any], str]) -> Any:

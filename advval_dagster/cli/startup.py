@@ -13,7 +13,7 @@ NEW_OBJECTS_PER_COLLECTION = 100_000
 
 def run() -> int:
     gc.set_threshold(NEW_OBJECTS_PER_COLLECTION)
-    if sys.argv[1:2] == ["check"] and {"-h", "--help"}.isdisjoint(sys.argv):
+    if sys.argv[1:2] in (["check"], ["replay"]) and {"-h", "--help"}.isdisjoint(sys.argv):
         _import_xgboost_alone()
     status = main()
     gc.freeze()  # nor need it walk them at exit
