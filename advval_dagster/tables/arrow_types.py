@@ -47,11 +47,15 @@ def concatenate(parts: Sequence[pa.ChunkedArray], side: str, name: str) -> pa.Ch
     return pa.chunked_array(chunks, kind)
 
 
+def is_container(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_nested(getattr(kind, "storage_type", kind)))
+
+
 def to_series(column: pa.ChunkedArray) -> pd.Series:
     kind = column.type
     if pa.types.is_string(kind) or pa.types.is_large_string(kind):
         return pd.Series(pd.arrays.ArrowExtensionArray(column))
-    if pa.types.is_nested(getattr(kind, "storage_type", kind)):
+    if is_container(kind):
         cells = (cell for chunk in column.chunks for cell in _nested_cells(chunk))
         return pd.Series(np.fromiter(cells, object, len(column)), dtype=object)
     if pa.types.is_time64(kind):

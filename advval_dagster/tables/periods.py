@@ -10,22 +10,38 @@ from advval_dagster.tables.table import Batch
 
 
 @dataclass(frozen=True)
-class PeriodRequest:
-    """Consecutive periods, and how fully to sample each.
+class Periods:
+    """Consecutive periods.
 
     Attributes:
         column: The time column's name.
         edges: In the column's numbers; dates are in seconds since 1970. A period has its first.
-        rates: The share of each period's rows to draw.
         read_times: Gives those numbers for some of the column's cells.
-        lots_at: Gives a random number in [0, 1) for each position in the table.
     """
 
     column: str
     edges: np.ndarray
+    read_times: Callable[[pd.Series], np.ndarray]
+
+    def rows_within(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        """The batch's rows that lie in a period, and each one's period, from 0."""
+        times = self.read_times(batch.column(self.column, None))
+        period = np.searchsorted(self.edges, times, "right") - 1
+        rows = np.flatnonzero((period >= 0) & (period < len(self.edges) - 1))
+        return rows, period[rows]
+
+
+@dataclass(frozen=True)
+class PeriodRequest(Periods):
+    """How fully to sample each period.
+
+    Attributes:
+        rates: The share of each period's rows to draw.
+        lots_at: Gives a random number in [0, 1) for each position in the table.
+    """
+
     rates: np.ndarray
     seed: int
-    read_times: Callable[[pd.Series], np.ndarray]
     lots_at: Callable[[np.ndarray], np.ndarray]
 
 
@@ -61,10 +77,7 @@ class PeriodSample:
 
 def sample_batch(periods: PeriodRequest, names: Sequence[str], batch: Batch) -> PeriodSample:
     """It has no columns if no row is drawn."""
-    times, rates = periods.read_times(batch.column(periods.column, None)), periods.rates
-    period = np.searchsorted(periods.edges, times, "right") - 1
-    rows = np.flatnonzero((period >= 0) & (period < len(rates)))
-    period = period[rows]
+    (rows, period), rates = periods.rows_within(batch), periods.rates
     # Drawn by position, so that the sample does not depend on how the table is batched.
     lots = periods.lots_at(batch.start + rows)
     drawn = lots < rates[period]

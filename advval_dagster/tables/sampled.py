@@ -1,19 +1,22 @@
 """What the engine knows of a split: its size, its sample, and a way to scan the rest."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from advval_dagster.tables.extremes import Extremes, extremes_in, gather
 from advval_dagster.tables.failures import rows_changed
 from advval_dagster.tables.nesting.unnesting import Nesting
 from advval_dagster.tables.normalizing import Normalizer
-from advval_dagster.tables.periods import PeriodRequest, PeriodSample, sample_batch
+from advval_dagster.tables.periods import PeriodRequest, Periods, PeriodSample, sample_batch
+from advval_dagster.tables.picking import Condition, Pick, count_each, first_picks, names_in
 from advval_dagster.tables.sought import Sought, SoughtColumns
-from advval_dagster.tables.table import Answer, Batch, Selection, Table
+from advval_dagster.tables.table import Answer, Batch, Selection, Table, take_rows
+from advval_dagster.tables.warehouses.remote import RemoteTable
 from advval_dagster.tables.warehouses.warehouse import WarehouseTable
 
 
@@ -35,6 +38,7 @@ class SampledTable:
         table: Where the rows come from.
         normalizers: For the text columns that need one.
         nesting: The columns that are fields of a stored one.
+        known_extremes: Those of all rows, where they were found while it was sampled.
     """
 
     side: str
@@ -48,6 +52,12 @@ class SampledTable:
     table: Table
     normalizers: Mapping[str, Normalizer]
     nesting: Nesting
+    known_extremes: Mapping[str, Extremes] = field(default_factory=dict, kw_only=True)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the sample holds every row."""
+        return len(self.positions) == self.rows
 
     @property
     def is_warehouse(self) -> bool:
@@ -74,6 +84,36 @@ class SampledTable:
         drawn = Batch(0, len(found.period), lambda name, _: found.columns[name])
         return replace(found, columns=read(drawn))
 
+    def extremes(self, names: Sequence[str], periods: Periods | None = None) -> dict[str, Extremes]:
+        """Of all rows, normalized like the sample. A database may know of none for a column."""
+        found = dict(self.known_extremes) if periods is None else {}
+        unknown = [name for name in names if name not in found]
+        if unknown and self._asks_database:
+            found |= self._extremes_in_database(unknown, periods)
+        elif unknown:
+            read = [*unknown, *([periods.column] if periods else [])]
+            found |= gather(self._scan(partial(extremes_in, unknown, periods=periods), read))
+        return {name: found[name] for name in names if name in found}
+
+    def count(self, conditions: Sequence[Condition]) -> list[int]:
+        """The rows that meet each condition, and no earlier one of the same column."""
+        if self._asks_database:
+            assert isinstance(self.table, RemoteTable)
+            return self.table.count_each(self._on_stored_cells(conditions), self.columns)
+        names = list(dict.fromkeys(one.name for one in conditions))
+        return np.sum([*self._scan(partial(count_each, conditions), names)], axis=0).tolist()
+
+    def flag(self, picks: Sequence[Pick], labels: Sequence[str], copies: np.ndarray) -> Any:
+        """For each row, the label of the first pick that takes it, in the table's own library.
+
+        `copies` are as in `first_picks`. A database finds them itself.
+        """
+        if isinstance(self.table, WarehouseTable):
+            told = [replace(one, conditions=self._on_stored_cells(one.conditions)) for one in picks]
+            return self.table.flag(told, labels)
+        numbers = self.derive(partial(first_picks, picks, copies), names_in(picks))
+        return self.table.relabel(numbers, [None, *labels])
+
     def seek(
         self, work: Callable[[Batch], Answer], names: Sequence[str], sought: SoughtColumns
     ) -> Iterator[Answer]:
@@ -95,6 +135,39 @@ class SampledTable:
     def totals(self, *derived: Any) -> list[float]:
         return self.table.totals(*derived)
 
+    @property
+    def _asks_database(self) -> bool:
+        return not (self.in_memory or self.is_whole) and isinstance(self.table, RemoteTable)
+
+    def _scan(self, work: Callable[[Batch], Answer], names: Sequence[str]) -> Iterable[Answer]:
+        """Like `map`, but no row is read again if the sample has them all."""
+        if not self.is_whole:
+            return self.map(work, names)
+
+        def column(name: str, rows: np.ndarray | None) -> pd.Series:
+            return self.columns[name] if rows is None else take_rows(self.columns[name], rows)
+
+        return [work(Batch(0, self.rows, column))]
+
+    def _extremes_in_database(
+        self, names: Sequence[str], periods: Periods | None
+    ) -> dict[str, Extremes]:
+        table, ask = self.table, None
+        assert isinstance(table, RemoteTable)
+        if periods is not None:
+            assert isinstance(table, WarehouseTable)
+            ask = partial(table.groups, periods=periods, examples=self.columns[periods.column])
+        stored = [name for name in names if self.is_warehouse or name in table.places]
+        found = table.extremes({name: self.columns[name] for name in stored}, ask)
+        return normalized_extremes(found, self.normalizers)
+
+    def _on_stored_cells(self, conditions: Sequence[Condition]) -> list[Condition]:
+        def rewritten(condition: Condition) -> Condition:
+            normalize = self.normalizers.get(condition.name, lambda cells: cells)
+            return replace(condition, holds=lambda cells: condition.holds(normalize(cells)))
+
+        return list(map(rewritten, conditions))
+
     def _as_stored(self, sought: Sought) -> Sought:
         """Without texts, if the table may hold them in another form."""
         normalizer = self.normalizers.get(sought.name)
@@ -108,6 +181,19 @@ class SampledTable:
     def _selection(self, names: Sequence[str]) -> Selection:
         places = self.table.places
         return {name: places[name] for name in self.nesting.stored(names)}
+
+
+def normalized_extremes(
+    stored: Mapping[str, Extremes], normalizers: Mapping[str, Normalizer]
+) -> dict[str, Extremes]:
+    """Without those that were chosen by reading numbers in another way than the file means."""
+    found = {}
+    for name, own in stored.items():
+        if (normalize := normalizers.get(name)) is None:
+            found[name] = own
+        elif own.is_complete or not (normalize.number_format or normalize.epoch):
+            found[name] = replace(own, cells=normalize(own.cells))
+    return found
 
 
 # These are no methods, because they may travel to a cluster and the table must not.

@@ -12,7 +12,7 @@ from advval_dagster.tables.limits import MAX_SAMPLE_CELLS
 from advval_dagster.tables.nesting.unnesting import Nesting, holding_fields, unnest
 from advval_dagster.tables.normalizing import Normalizer, infer_normalizers
 from advval_dagster.tables.opening import open_splits, open_table
-from advval_dagster.tables.sampled import SampledTable
+from advval_dagster.tables.sampled import SampledTable, normalized_extremes
 from advval_dagster.tables.table import RowSample, Selection, Table, take_rows
 
 MAX_IMBALANCE = 5  # the smaller side sets the AUC's error; more of the larger only costs time
@@ -115,4 +115,8 @@ def _sampled_table(
         table=table,
         normalizers=normalizers,
         nesting=nesting,
+        known_extremes=normalized_extremes(
+            {name: own for name, own in sample.extremes.items() if name not in nesting.fields},
+            normalizers,
+        ),
     )

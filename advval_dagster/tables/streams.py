@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from advval_dagster.tables.arrow_types import concatenate, read_cells, take
+from advval_dagster.tables.arrow_types import concatenate, is_container, read_cells, take
+from advval_dagster.tables.extremes import Extremes, Gathering, extremes_in
 from advval_dagster.tables.reservoir import Reservoir
 from advval_dagster.tables.table import Answer, Batch, RowSample, Selection, Table
 
@@ -42,8 +43,12 @@ class StreamedTable(Table):
     def sample(self, columns: Selection, size: int, seed: Sequence[int]) -> RowSample:
         reservoir, positions, rows, empty_rows = Reservoir(size, seed), np.empty(0, int), 0, 0
         kept = {name: [pa.chunked_array([], pa.null())] for name in columns}
+        extremes, unseen = Gathering(), []
         for start, chunk in self.chunks(columns):
             rows, empty_rows = start + len(chunk.cells), empty_rows + chunk.empty_rows
+            unseen.append(chunk.cells)
+            while rows > size and unseen:  # a table that is sampled whole needs none
+                extremes.add(self._extremes(unseen.pop(0), columns))
             entering = reservoir.entering(start, rows)
             if len(entering):
                 positions = np.append(positions, entering)
@@ -57,7 +62,7 @@ class StreamedTable(Table):
             name: read_cells(cells, None, self.side, name)
             for name, (cells,) in self._only(np.searchsorted(positions, held), kept).items()
         }
-        return RowSample(rows, held, sampled, empty_rows)
+        return RowSample(rows, held, sampled, empty_rows, extremes.joined())
 
     def map(self, work: Callable[[Batch], Answer], columns: Selection) -> Iterator[Answer]:
         for start, chunk in self.chunks(columns):
@@ -74,6 +79,11 @@ class StreamedTable(Table):
             yield start, chunk
             start += len(chunk.cells)
             log.debug("Read %s rows of %s", f"{start:,}", self.side)
+
+    def _extremes(self, cells: pa.Table, columns: Selection) -> dict[str, Extremes]:
+        types = zip(columns, cells.schema.types, strict=False)
+        plain = [name for name, kind in types if not is_container(kind)]
+        return extremes_in(plain, self._batch(0, cells, columns))
 
     def _only(
         self, rows: np.ndarray, kept: dict[str, list[pa.ChunkedArray]]

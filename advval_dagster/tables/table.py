@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from advval_dagster.tables.dialects import Dialect
+
+if TYPE_CHECKING:
+    from advval_dagster.tables.extremes import Extremes
 
 Answer = TypeVar("Answer")
 # The columns to read: the name to give each, and its place among the stored ones.
@@ -33,12 +36,14 @@ class RowSample:
         positions: Of the sampled rows in the table, ascending.
         columns: The sampled rows.
         empty_rows: Rows with nothing in any cell, which were skipped.
+        extremes: Of all rows, for the columns in which the same pass could find them.
     """
 
     rows: int
     positions: np.ndarray
     columns: dict[str, pd.Series]
     empty_rows: int = 0
+    extremes: Mapping[str, "Extremes"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -111,8 +116,17 @@ class Table(ABC):
         """A Series of the number that `work` gives each row."""
         return pd.Series(np.concatenate([np.empty(0), *self.map(work, columns)]))
 
+    def relabel(self, numbers: Any, labels: Sequence[str | None]) -> Any:
+        """A Series that `derive` gave, with the label at each number's place."""
+        return labelled(numbers, labels)
+
     def totals(self, *derived: Any) -> list[float]:
         return [float(series.sum()) for series in derived]
+
+
+def labelled(numbers: pd.Series, labels: Sequence[str | None]) -> pd.Series:
+    chosen = np.array(labels, object).take(numbers.to_numpy().astype(np.intp))
+    return pd.Series(chosen, numbers.index, dtype=object, copy=False)
 
 
 def take_rows(series: pd.Series, rows: np.ndarray) -> pd.Series:

@@ -68,7 +68,7 @@ def test_periods_are_counted_and_sampled_in_every_form_of_time(store, rng):
         times = moments // 86_400 * 86_400 if name in ("date", "day_text") else moments
         period = np.searchsorted(edges, times, "right") - 1
         found = train.sample_periods(
-            PeriodRequest(name, edges, rates, 0, None, None), [name, "row"]
+            PeriodRequest(name, edges, None, rates, 0, None), [name, "row"]
         )
         assert found.table_rows.tolist() == np.bincount(period + 1)[1:-1].tolist(), name
         assert found.period.tolist() == period[found.columns["row"]].tolist(), name

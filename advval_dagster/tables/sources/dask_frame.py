@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from advval_dagster.tables.extremes import Extremes, extremes_in, gather
 from advval_dagster.tables.failures import rows_changed, running_query
 from advval_dagster.tables.reservoir import Reservoir
 from advval_dagster.tables.sources.pandas_frame import frame_batch
-from advval_dagster.tables.table import Answer, Batch, Header, RowSample, Selection, Table
+from advval_dagster.tables.table import Answer, Batch, Header, RowSample, Selection, Table, labelled
 
 
 def open_source(source: Any, side: str) -> Table | None:
@@ -35,14 +36,13 @@ class DaskTable(Table):
     def sample(self, columns: Selection, size: int, seed: Sequence[int]) -> RowSample:
         rows = sum(self.sizes)
         positions = Reservoir(size, seed).held_after(rows)
-        wanted = np.split(positions, np.searchsorted(positions, np.cumsum(self.sizes)[:-1]))
-        tasks = self._tasks(_answer, partial(_rows_at, positions, list(columns)), columns)
-        parts = self._computed([task for task, own in zip(tasks, wanted, strict=True) if len(own)])
+        answers = list(self.map(partial(_rows_at, positions, list(columns)), columns))
+        parts = [rows for rows, _ in answers if rows]
         sampled = {
             name: pd.concat([part[name] for part in parts] or [pd.Series()], ignore_index=True)
             for name in columns
         }
-        return RowSample(rows, positions, sampled)
+        return RowSample(rows, positions, sampled, extremes=gather(own for _, own in answers))
 
     def map(self, work: Callable[[Batch], Answer], columns: Selection) -> Iterator[Answer]:
         answers = self._computed(self._tasks(_answer, work, columns))
@@ -57,6 +57,12 @@ class DaskTable(Table):
             meta=pd.Series(dtype=float, index=self.frame.head(0, compute=False)._meta.index),
             divisions=self.frame.divisions if self.frame.known_divisions else None,
         )
+
+    def relabel(self, numbers: Any, labels: Sequence[str | None]) -> Any:
+        import dask
+
+        with dask.config.set({"dataframe.convert-string": False}):  # None stays as in pandas
+            return numbers.map_partitions(labelled, labels, meta=numbers._meta.astype(object))
 
     def totals(self, *derived: Any) -> list[float]:
         return list(map(float, self._computed([series.sum() for series in derived])))
@@ -110,6 +116,10 @@ def _series(job: _Job, frame: pd.DataFrame, start: int, size: int) -> pd.Series:
     return pd.Series(_answer(job, frame, start, size), frame.index, dtype=float)
 
 
-def _rows_at(positions: np.ndarray, names: list[str], batch: Batch) -> dict[str, pd.Series]:
-    first, last = np.searchsorted(positions, [batch.start, batch.start + batch.size])
-    return {name: batch.column(name, positions[first:last] - batch.start) for name in names}
+def _rows_at(
+    positions: np.ndarray, names: list[str], batch: Batch
+) -> tuple[dict[str, pd.Series], dict[str, Extremes]]:
+    """The sampled rows of a partition, if it has any, and the extremes of all of its rows."""
+    rows = positions[slice(*positions.searchsorted([batch.start, batch.start + batch.size]))]
+    sampled = {name: batch.column(name, rows - batch.start) for name in names if len(rows)}
+    return sampled, extremes_in(names, batch)

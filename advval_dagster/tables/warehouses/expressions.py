@@ -1,7 +1,7 @@
 """The few operations in which Ibis and Spark differ. Operators are the same in both."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -52,6 +52,10 @@ class QueryLibrary(Protocol):
     @property
     def digest(self) -> Digest | None: ...
 
+    @property
+    def telling_digest(self) -> Digest | None:
+        """The digest, if the database takes texts for equal that differ in case or padding."""
+
     def fetch(self, frame: Any) -> pa.Table: ...
 
     def census(self, pool: Pool) -> Census: ...
@@ -66,12 +70,33 @@ class QueryLibrary(Protocol):
 
     def with_column(self, frame: Any, name: str, value: Any) -> Any: ...
 
-    def counted(self, frame: Any, by: Sequence[str]) -> Any:
-        """The distinct rows of those columns, with the column `COUNT`."""
+    def selected(self, frame: Any, columns: Mapping[str, Any]) -> Any: ...
+
+    def counted(
+        self, frame: Any, by: Sequence[str], least: Sequence[str] = (), greatest: Sequence[str] = ()
+    ) -> Any:
+        """The distinct rows of `by`, with the column `COUNT`, and the other named columns' least
+        or greatest values under their own names."""
 
     def sorted(self, frame: Any, by: Sequence[str]) -> Any: ...
 
     def choose(self, condition: Any, then: Any, otherwise: Any) -> Any: ...
+
+    def only_where(self, condition: Any, value: Any) -> Any:
+        """Missing in the other rows."""
+
+    def first_of(self, cases: Sequence[tuple[Any, Any]]) -> Any:
+        """The value of the first of these conditions that holds, or else a missing one."""
+
+    def is_later_copy(self, columns: Sequence[Any]) -> Any:
+        """True in all but one of the rows that are equal in these columns."""
+
+    def is_missing(self, column: Any) -> Any: ...
+
+    def without_nan(self, column: Any) -> Any:
+        """NaN, which some databases sort above infinity, as a missing value."""
+
+    def lower(self, text: Any) -> Any: ...
 
     def literal(self, value: object) -> Any: ...
 

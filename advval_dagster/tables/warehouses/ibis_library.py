@@ -52,15 +52,15 @@ def open_bound(table: ibis.Table, side: str) -> Table | None:
 def open_ibis(table: ibis.Table, backend: Any, connect: Connect, side: str) -> Table:
     """`connect` gives a backend like `backend`, for the length of one query."""
     names = {alias(place): name for place, name in enumerate(table.columns)}
-    frame = table.select(
-        **{own: portable(backend.name, table[name]) for own, name in names.items()}
-    )
+    given = {own: portable(backend.name, table[name]) for own, name in names.items()}
+    frame = table.select(**given)
     declared = {own: (name, table[name].type()) for own, name in names.items()}
     return WarehouseTable(
         side=side,
         header=Header.of(table.columns),
         library=IbisLibrary(connect, backend.name, functions.can_hash(backend), side, declared),
         frame=frame,
+        given=given,
         stored=stored_columns(
             zip(table.columns, frame.schema().types, strict=True), storage_of, fields_of
         ),
@@ -85,6 +85,10 @@ class IbisLibrary:
     @property
     def digest(self) -> Digest | None:
         return functions.DIGESTS.get(self.database)
+
+    @property
+    def telling_digest(self) -> Digest | None:
+        return self.digest if self.database in functions.CASE_BLIND else None
 
     def fetch(self, frame: ibis.Table) -> pa.Table:
         with asking_database(self.side), self.connect() as backend:
@@ -118,14 +122,44 @@ class IbisLibrary:
     def with_column(self, frame: ibis.Table, name: str, value: Any) -> ibis.Table:
         return frame.mutate(**{name: value})
 
-    def counted(self, frame: ibis.Table, by: Sequence[str]) -> ibis.Table:
-        return frame.aggregate(by=list(by), **{COUNT: frame.count()})
+    def selected(self, frame: ibis.Table, columns: Mapping[str, Any]) -> ibis.Table:
+        return frame.select(**columns)
+
+    def counted(
+        self,
+        frame: ibis.Table,
+        by: Sequence[str],
+        least: Sequence[str] = (),
+        greatest: Sequence[str] = (),
+    ) -> ibis.Table:
+        ends = {name: frame[name].min() for name in least}
+        ends |= {name: frame[name].max() for name in greatest}
+        return frame.aggregate(by=list(by), **{COUNT: frame.count()}, **ends)
 
     def sorted(self, frame: ibis.Table, by: Sequence[str]) -> ibis.Table:
         return frame.order_by(*by)
 
     def choose(self, condition: Any, then: Any, otherwise: Any) -> Any:
         return ibis.ifelse(condition, then, otherwise)
+
+    def only_where(self, condition: Any, value: Any) -> Any:
+        return ibis.cases((condition, value))
+
+    def first_of(self, cases: Sequence[tuple[Any, Any]]) -> Any:
+        return ibis.cases(*cases)
+
+    def is_later_copy(self, columns: Sequence[Any]) -> Any:
+        return ibis.row_number().over(group_by=list(columns), order_by=columns[0]) > 0
+
+    def is_missing(self, column: Any) -> Any:
+        return column.isnull()
+
+    def without_nan(self, column: Any) -> Any:
+        has_nan = column.type().is_floating() and self.database in functions.WITH_NAN
+        return self.only_where(~column.isnan(), column) if has_nan else column
+
+    def lower(self, text: Any) -> Any:
+        return text.lower()
 
     def literal(self, value: object) -> Any:
         return ibis.literal(value)

@@ -1,6 +1,6 @@
 """Queries through PySpark, which users bring themselves."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, functions, types
+from pyspark.sql import Column, DataFrame, Window, functions, types
 
 from advval_dagster.errors import InputError
 from advval_dagster.tables.failures import running_query
@@ -39,6 +39,7 @@ def open_spark(frame: DataFrame, side: str) -> Table:
             header=Header.of(field.name for field in fields),
             library=SparkLibrary(side),
             frame=frame.toDF(*map(alias, range(len(fields)))),
+            given={alias(place): frame[place] for place in range(len(fields))},
             stored=stored_columns(_fields(frame.schema), _storage, _fields),
         )
 
@@ -49,6 +50,7 @@ class SparkLibrary:
 
     side: str
     digest = Digest(functions.md5, md5)
+    telling_digest = None
 
     def fetch(self, frame: Any) -> pa.Table:
         with running_query(self.side):
@@ -67,8 +69,19 @@ class SparkLibrary:
     def with_column(self, frame: DataFrame, name: str, value: Column) -> DataFrame:
         return frame.withColumn(name, value)
 
-    def counted(self, frame: DataFrame, by: Sequence[str]) -> DataFrame:
-        return frame.groupBy(*by).agg(functions.count("*").alias(COUNT))
+    def selected(self, frame: DataFrame, columns: Mapping[str, Column]) -> DataFrame:
+        return frame.select(*(column.alias(name) for name, column in columns.items()))
+
+    def counted(
+        self,
+        frame: DataFrame,
+        by: Sequence[str],
+        least: Sequence[str] = (),
+        greatest: Sequence[str] = (),
+    ) -> DataFrame:
+        ends = [functions.min(name).alias(name) for name in least]
+        ends += [functions.max(name).alias(name) for name in greatest]
+        return frame.groupBy(*by).agg(functions.count("*").alias(COUNT), *ends)
 
     def sorted(self, frame: DataFrame, by: Sequence[str]) -> DataFrame:
         # A sort across partitions would run the query twice, and send its own sample to the driver.
@@ -76,6 +89,25 @@ class SparkLibrary:
 
     def choose(self, condition: Column, then: Column, otherwise: Column) -> Column:
         return functions.when(condition, then).otherwise(otherwise)
+
+    def only_where(self, condition: Column, value: Column) -> Column:
+        return functions.when(condition, value)
+
+    def first_of(self, cases: Sequence[tuple[Column, Column]]) -> Column:
+        return functions.coalesce(*(functions.when(*case) for case in cases))
+
+    def is_later_copy(self, columns: Sequence[Column]) -> Column:
+        return functions.row_number().over(Window.partitionBy(*columns).orderBy(columns[0])) > 1
+
+    def is_missing(self, column: Column) -> Column:
+        return column.isNull()
+
+    def without_nan(self, column: Column) -> Column:
+        # A column does not know its type, and `isnan` refuses dates.
+        return functions.when(column.cast("string") != "NaN", column)
+
+    def lower(self, text: Column) -> Column:
+        return functions.lower(text)
 
     def literal(self, value: object) -> Column:
         if isinstance(value, datetime) and value.tzinfo is None:  # not the client's local time

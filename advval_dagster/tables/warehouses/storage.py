@@ -24,6 +24,10 @@ class Storage(Enum):
         return self not in (Storage.VECTOR, Storage.OTHER)
 
     @property
+    def is_quantity(self) -> bool:
+        return self is Storage.NUMBER or self.is_temporal
+
+    @property
     def is_temporal(self) -> bool:
         return self in (Storage.DATE, Storage.LOCAL_TIME, Storage.INSTANT)
 

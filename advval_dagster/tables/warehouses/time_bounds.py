@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from advval_dagster.errors import InputError
-from advval_dagster.tables.periods import PeriodRequest
+from advval_dagster.tables.periods import Periods
 from advval_dagster.tables.warehouses.storage import Storage
 
 EPOCH = datetime(1970, 1, 1)
@@ -21,9 +21,7 @@ ISO_FORMS = {
 COMPACT_DATE = re.compile(r"[12]\d{7}")  # which is read as a number
 
 
-def time_bounds(
-    periods: PeriodRequest, storage: Storage, examples: pd.Series, side: str
-) -> list[object]:
+def time_bounds(periods: Periods, storage: Storage, examples: pd.Series, side: str) -> list[object]:
     """For each edge, the first value of the column's own type that is not before it."""
     if storage is Storage.NUMBER:
         return periods.edges.tolist()

@@ -1,8 +1,10 @@
 """Every question that a table is asked, as a query in Ibis or Spark."""
 
+import operator
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,11 +13,15 @@ import pyarrow as pa
 
 from advval_dagster.errors import InputError
 from advval_dagster.tables.arrow_types import read_cells
-from advval_dagster.tables.periods import PeriodRequest, PeriodSample
+from advval_dagster.tables.extremes import MAX_TEXTS
+from advval_dagster.tables.periods import PeriodRequest, Periods, PeriodSample
+from advval_dagster.tables.picking import Condition, Pick
 from advval_dagster.tables.sought import COPIES_NEEDED, SoughtColumns
 from advval_dagster.tables.table import Answer, Batch, Selection
+from advval_dagster.tables.warehouses.conditions import of_quantity, of_text
 from advval_dagster.tables.warehouses.expressions import COUNT, LOT, PERIOD, Pool, QueryLibrary
 from advval_dagster.tables.warehouses.fingerprints import candidates
+from advval_dagster.tables.warehouses.grouping import Grouping, Groups, grouped_query
 from advval_dagster.tables.warehouses.lots import LOTS, Census, lots_below
 from advval_dagster.tables.warehouses.remote import Draw, RemoteTable
 from advval_dagster.tables.warehouses.storage import Storage, Stored, alias
@@ -32,11 +38,13 @@ class WarehouseTable(RemoteTable):
 
     Attributes:
         frame: The library's, with each column named by `alias`.
+        given: The same columns by `alias`, as expressions on the frame that the user gave.
         stored: Those columns, and their structs' fields, by name.
     """
 
     library: QueryLibrary
     frame: Any
+    given: Mapping[str, Any]
     stored: Mapping[str, Stored]
 
     def count(self, columns: Selection) -> tuple[int, Draw]:
@@ -55,16 +63,7 @@ class WarehouseTable(RemoteTable):
     ) -> PeriodSample:
         """`examples` are cells of the time column."""
         library, numbers = self.library, range(len(periods.rates))
-        time = self.stored.get(periods.column, WITHIN_JSON)
-        bounds = time_bounds(periods, time.storage, examples, self.side)
-        edges = list(map(library.literal, bounds))
-
-        def by_period(frame: Any, values: Sequence[int]) -> Any:
-            return self._stepwise(time.of(frame), edges[1:-1], values)
-
-        past = self.frame.filter(
-            (time.of(self.frame) >= edges[0]) & (time.of(self.frame) < edges[-1])
-        )
+        past, by_period = self._within(periods, examples)
         pool = self._pool(past, columns)
         numbered = library.with_column(pool.frame, PERIOD, by_period(pool.frame, numbers))
         pool = replace(pool, frame=numbered, by=[PERIOD])
@@ -73,8 +72,8 @@ class WarehouseTable(RemoteTable):
         found = (census.counts[name].to_numpy().astype(int) for name in (PERIOD, COUNT))
         np.add.at(table_rows, *found)
 
-        bound = partial(by_period, values=list(map(lots_below, periods.rates)))
-        drawn = library.fetch(self._drawn(pool, census, (periods.seed, PERIOD_DRAW), bound))
+        bounds, seed = list(map(lots_below, periods.rates)), (periods.seed, PERIOD_DRAW)
+        drawn = library.fetch(self._drawn(pool, census, seed, lambda own: by_period(own, bounds)))
         period, lots = drawn[PERIOD].to_numpy().astype(int), drawn[LOT].to_numpy() / LOTS
         return PeriodSample(table_rows, period, lots, self._series(drawn, columns))
 
@@ -98,6 +97,89 @@ class WarehouseTable(RemoteTable):
                 cells = cells.take(np.repeat(np.arange(len(cells)), copies))
             if len(cells):
                 yield work(self._batch(cells, columns))
+
+    def storage(self, name: str, examples: pd.Series) -> Storage:
+        return self.stored.get(name, WITHIN_JSON).storage
+
+    def groups(
+        self, grouping: Grouping, periods: Periods | None = None, examples: pd.Series | None = None
+    ) -> Groups:
+        """With `periods`, each has groups of its own. `examples` are cells of their time column."""
+        frame, keys = self.frame, {}
+        if periods is not None:
+            frame, by_period = self._within(periods, examples)
+            keys[PERIOD] = by_period(frame, range(len(periods.edges) - 1))
+        query, columns = grouped_query(self.library, frame, self.stored, grouping, keys)
+        found = self.library.fetch(query.limit(MAX_TEXTS + 1))
+        return Groups(
+            found[COUNT].to_numpy().astype(int),
+            found[PERIOD].to_numpy().astype(int) if keys else np.zeros(len(found), int),
+            {
+                name: [read_cells(found[one], None, self.side, name) for one in own]
+                for name, own in columns.items()
+            },
+        )
+
+    def count_ranges(self, conditions: Sequence[Condition]) -> list[int]:
+        library, cases = self.library, defaultdict(list)
+        for at, condition in enumerate(conditions):
+            stored = self.stored[condition.name]
+            is_met = of_quantity(library, condition, stored.of(self.frame), stored.storage)
+            cases[condition.name].append((is_met, library.literal(at)))
+        first = {alias(at): library.first_of(own) for at, own in enumerate(cases.values())}
+        found = library.fetch(library.counted(library.selected(self.frame, first), list(first)))
+        counts = np.zeros(len(conditions), int)
+        for group in found.to_pylist():
+            counts[[int(group[name]) for name in first if group[name] is not None]] += group[COUNT]
+        return counts.tolist()
+
+    def flag(self, picks: Sequence[Pick], labels: Sequence[str]) -> Any:
+        """An expression on the user's own frame: the label of the first pick that takes a row."""
+        library = self.library
+        # Without any column, Ibis would make it one value and no column.
+        anywhere = library.is_missing(next(iter(self.given.values())))
+        cases = [(anywhere & ~anywhere, library.literal(""))]
+        for pick, label in zip(picks, labels, strict=True):
+            parts = [self._is_met(condition) for condition in pick.conditions]
+            if pick.copies_in:
+                stored = (self.stored.get(name, WITHIN_JSON) for name in pick.copies_in)
+                columns = [one.of(self.given) for one in stored if one.storage.is_sortable]
+                parts.append(library.is_later_copy(columns))
+            is_taken = reduce(operator.and_, parts) if parts else anywhere | ~anywhere
+            cases.append((is_taken, library.literal(label)))
+        return library.first_of(cases[1:] or cases)
+
+    def _is_met(self, condition: Condition) -> Any:
+        name, stored = condition.name, self.stored.get(condition.name, WITHIN_JSON)
+        if stored.storage.is_quantity or stored.storage is Storage.FLAG:
+            return of_quantity(self.library, condition, stored.of(self.given), stored.storage)
+        groups = self.groups(Grouping([name])) if stored.storage is Storage.TEXT else None
+        if groups is None or (groups.is_cut_off and condition.ranges):
+            raise InputError(
+                f"{name!r} in {self.side} is stored in a form in which its database cannot pick "
+                "the broken values. Cast it to a number, a date or plain text in a view, or read "
+                "the table into a frame."
+            )
+        if groups.is_cut_off:
+            groups = self.groups(Grouping(free_texts=[name]))
+        texts = groups.cells[name][0].dropna()
+        is_taken = condition.holds(texts)
+        taken, others = texts[is_taken].tolist(), texts[~is_taken].tolist()
+        return of_text(self.library, condition, stored.of(self.given), taken, others)
+
+    def _within(
+        self, periods: Periods, examples: pd.Series | None
+    ) -> tuple[Any, Callable[[Any, Sequence[int]], Any]]:
+        """The rows that lie in a period, and a function that gives each its period's value."""
+        time = self.stored.get(periods.column, WITHIN_JSON)
+        bounds = time_bounds(periods, time.storage, examples, self.side)
+        edges = list(map(self.library.literal, bounds))
+
+        def by_period(frame: Any, values: Sequence[int]) -> Any:
+            return self._stepwise(time.of(frame), edges[1:-1], values)
+
+        times = time.of(self.frame)
+        return self.frame.filter((times >= edges[0]) & (times < edges[-1])), by_period
 
     def _stepwise(self, column: Any, edges: Sequence[Any], values: Sequence[int]) -> Any:
         """The value for the interval that holds the column, by bisection: there may be hundreds."""
