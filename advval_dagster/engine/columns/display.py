@@ -14,11 +14,15 @@ def level_name(column: Column, level: int) -> str | None:
         return "missing"
     if column.counts[level] < COMMON:
         return None
-    if isinstance(column.kind, Quantity) and level <= len(column.numbers):
-        value = float(column.numbers[level - 1])
-        exact = 1 if value.is_integer() else abs(value) * FLOAT32_ERROR
-        return column.kind.format(value, exact if column.kind is NUMBER else 0)
+    if level <= len(column.numbers):
+        return number_name(column, float(column.numbers[level - 1]))
     return shortened(column.label(level))
+
+
+def number_name(column: Column, value: float) -> str:
+    assert isinstance(column.kind, Quantity)
+    exact = 1 if value.is_integer() else abs(value) * FLOAT32_ERROR
+    return column.kind.format(value, exact if column.kind is NUMBER else 0)
 
 
 def shortened(text: str) -> str:

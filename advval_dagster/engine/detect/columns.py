@@ -6,6 +6,7 @@ from advval_dagster.engine.baseline import Baseline
 from advval_dagster.engine.detect import (
     alterations,
     entities,
+    every_row,
     history,
     schema,
     segments,
@@ -15,7 +16,7 @@ from advval_dagster.engine.detect import (
 from advval_dagster.engine.detect.evidence import Evidence, Signal
 from advval_dagster.engine.model.elimination import MAX_CULPRITS
 from advval_dagster.engine.patterns.unseen import GAPS, PLACEHOLDER, Unseen
-from advval_dagster.engine.sample.marginals import LEAST_CHANGE, Marginals
+from advval_dagster.engine.sample.marginals import LEAST_CHANGE, MIN_HIT_ROWS, Marginals
 
 DEFECTS = (Signal.UNSEEN_VALUES, Signal.NEW_GAPS, Signal.RELABELLED, Signal.ALTERED_COLUMN)
 
@@ -25,14 +26,24 @@ def column_evidence(baseline: Baseline, seed: int) -> list[Evidence]:
     unseen: list[tuple[Marginals, Unseen]] = []
     suspects: dict[str, alterations.Suspect] = {}
     lesser: list[Evidence] = []
+    unsettled: dict[str, Unseen] = {}
     for name, sides in baseline.sides.items():
-        unseen += [(sides, found) for found in values.unseen_values(baseline, sides)]
+        for found in values.unseen_values(baseline, sides):
+            if not every_row.is_settled_by_sample(baseline, sides, found):
+                unsettled[name] = found
+            elif found.strength:
+                unseen.append((sides, found))
         if suspect := alterations.suspect(baseline, name):
             suspects[name] = suspect
         lesser += shares.changed_shares(baseline, name)
+    settled = {sides.column.name for sides, one in unseen if one.side and not one.is_of_gaps}
+    rare = list(every_row.rare_values(baseline, unsettled, settled))
+    # A few stray rows must not exempt their column from the other detectors.
+    unseen += [(sides, one) for sides, one in rare if sides.counts[1] @ one.hit >= MIN_HIT_ROWS]
+    rare = [(sides, one) for sides, one in rare if sides.counts[1] @ one.hit < MIN_HIT_ROWS]
     for sides in baseline.names_of_rows():
-        found = values.unseen_values(baseline, sides, (GAPS, PLACEHOLDER))
-        unseen += [(sides, one) for one in found if one.side]
+        named = values.unseen_values(baseline, sides, (GAPS, PLACEHOLDER))
+        unseen += [(sides, one) for one in named if one.side and one.strength]
     swaps = dict(alterations.swapped(baseline))
     suspects |= {name: (baseline.sides[name], swap) for name, swap in swaps.items()}
 
@@ -58,6 +69,7 @@ def column_evidence(baseline: Baseline, seed: int) -> list[Evidence]:
     evidence += entities.entity_changes(baseline, broken)
     evidence += history.departures(baseline, broken)
     evidence += segments.segment_differences(baseline, broken, seed)
+    evidence += [values.evidence_of(baseline, *one, broken) for one in rare[: 2 * MAX_CULPRITS]]
     return [*schema.changed_schema(baseline), *evidence, *lesser]
 
 

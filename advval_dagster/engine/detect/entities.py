@@ -57,6 +57,8 @@ def entity_changes(baseline: Baseline, broken: set[str]) -> Iterator[Evidence]:
             continue
         sides = timeline.between(change, known, ~timeline.is_past).filled()
         for found in values.unseen_values(baseline, sides, [FAR]):
+            if not found.strength:
+                continue
             assert found.hit is not None
             rows = np.flatnonzero(found.hit[change.codes] & timeline.sample.is_test)
             pattern = EntityChange(

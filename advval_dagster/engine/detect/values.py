@@ -8,10 +8,13 @@ import numpy as np
 from advval_dagster.engine.baseline import Baseline
 from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.vectors import Vectors
+from advval_dagster.engine.detect.every_row import LONE_BASELINE, ONE_RULE
 from advval_dagster.engine.detect.evidence import Evidence, Signal
 from advval_dagster.engine.history.counts import LevelCounts
 from advval_dagster.engine.history.habits import is_habit
 from advval_dagster.engine.history.turnover import is_open_set
+from advval_dagster.engine.patterns.foreign import is_beyond_doubt
+from advval_dagster.engine.patterns.pattern import Strength
 from advval_dagster.engine.patterns.related import are_added_rows
 from advval_dagster.engine.patterns.tally import Tally
 from advval_dagster.engine.patterns.unseen import (
@@ -29,10 +32,7 @@ from advval_dagster.engine.sample.groups import recommended_group
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.sample.segments import locate
 
-# One row is evidence if it lies this many times the range beyond a baseline of this many rows.
-LONE_MARGIN, LONE_BASELINE = 100, 1000
 EMBEDDING_WIDTH = 16  # a shorter list of numbers may hold an honest few more or less
-ONE_RULE = 0.95  # of the rows must be one rule's, for that rule to describe them all
 # Where no side is the earlier one, train may be the broken one. These rules tell which it is.
 EITHER_SIDE = (PLACEHOLDER, SPIKE, *VECTOR_RULES)
 
@@ -40,7 +40,10 @@ EITHER_SIDE = (PLACEHOLDER, SPIKE, *VECTOR_RULES)
 def unseen_values(
     baseline: Baseline, sides: Marginals, rules: Sequence[Rule] | None = None
 ) -> Iterator[Unseen]:
-    """The column's new gaps, and all of its other foreign values together."""
+    """The column's new gaps, and all of its other foreign values together.
+
+    What chance could explain in the sample has the strength `NONE`.
+    """
     rules = rules_for(sides.column) if rules is None else rules
     picked = _picked(baseline, sides, rules, side=1)
     if GAPS in picked:
@@ -55,6 +58,10 @@ def unseen_values(
             for one in _beyond_chance(sides, in_train, side=0)
             if one.hit is not None and sides.without(MISSING, one.hit).roughly_match()
         ]
+    if picked and not found:
+        hit = np.any(list(picked.values()), axis=0)
+        share = sides.shares[1] @ hit
+        found = [Unseen(rule=None, rules=picked, share=share, hit=hit, strength=Strength.NONE)]
     yield from found
 
 
@@ -110,8 +117,15 @@ def _beyond_chance(sides: Marginals, picked: dict[Rule, np.ndarray], side: int) 
     # Rules that pick a few rows of both sides could drown the one that picks many of one.
     for hit in (np.any(list(picked.values()), axis=0), picked[main]):
         if sides.has_surplus(hit, side):
-            rule = main if is_one_rule or hit is picked[main] else None
-            yield Unseen(rule=rule, share=sides.shares[side] @ hit, hit=hit, side=side)
+            is_main_alone = hit is picked[main]
+            yield Unseen(
+                rule=main if is_one_rule or is_main_alone else None,
+                rules={main: hit} if is_main_alone else picked,
+                share=sides.shares[side] @ hit,
+                hit=hit,
+                side=side,
+                strength=Strength.STRONG,
+            )
             return
 
 
@@ -122,12 +136,9 @@ def _beyond_doubt(sides: Marginals, picked: dict[Rule, np.ndarray]) -> Iterator[
     for rule, levels in picked.items():
         hit = levels & (sides.counts[1] > 0)
         if rule is FAR:
-            low, high = sides.values()[0][[0, -1]] / 2  # halved, so that nothing overflows
-            reach = LONE_MARGIN * (max(high - low, abs(high)) or np.inf)
-            halves = sides.column.level_values() / 2
-            hit &= (halves > high + reach) | (halves < low - reach)
+            hit &= is_beyond_doubt(sides.column.level_values(), *sides.values()[0][[0, -1]])
         if (rule is FAR or _is_unusable(rule, sides)) and hit.any() and not sides.counts[0] @ hit:
-            yield Unseen(rule=rule, share=sides.shares[1] @ hit, hit=hit)
+            yield Unseen(rule=rule, rules={rule: hit}, share=sides.shares[1] @ hit, hit=hit)
 
 
 def _is_unusable(rule: Rule | None, sides: Marginals) -> bool:

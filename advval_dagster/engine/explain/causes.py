@@ -27,7 +27,7 @@ from advval_dagster.engine.patterns.rescaling import (
 from advval_dagster.engine.patterns.search import item_sides, within
 from advval_dagster.engine.patterns.unseen import FAR, GAPS, PLACEHOLDER, SIGN, SPIKE, TYPE, Unseen
 from advval_dagster.engine.sample.marginals import FEW_VALUES, Marginals
-from advval_dagster.result.wording import percent
+from advval_dagster.result.wording import COMMON, percent
 from advval_dagster.settings import Cause
 
 
@@ -69,7 +69,8 @@ def _with_plainest_pattern(evidence: Evidence, unseen: Unseen, is_defect: bool) 
     """Foreign values are often only the visible part of something simpler, such as a factor."""
     assert unseen.hit is not None
     sides, segment = evidence.sides, evidence.segment
-    if not is_defect or not unseen.side or unseen.rule is TYPE:
+    is_too_rare = unseen.counted and sides.counts[1] @ unseen.hit < COMMON
+    if not is_defect or not unseen.side or unseen.rule is TYPE or is_too_rare:
         return evidence
     inner = segment and within(sides, segment)
     if inner and (found := _simpler(inner, unseen)):

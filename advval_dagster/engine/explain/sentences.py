@@ -13,6 +13,7 @@ from advval_dagster.engine.detect.entities import EntityChange
 from advval_dagster.engine.detect.schema import LostColumn, NewColumn
 from advval_dagster.engine.detect.shares import GoneLabel, MoreGaps, NewLabels
 from advval_dagster.engine.explain.factors import factor_text
+from advval_dagster.engine.explain.rare import of_rare_values
 from advval_dagster.engine.explain.vectors import vector_fault
 from advval_dagster.engine.patterns.alterations import (
     Emptied,
@@ -27,7 +28,7 @@ from advval_dagster.engine.patterns.rescaling import Fahrenheit, Moved, Rescaled
 from advval_dagster.engine.patterns.search import item_sides
 from advval_dagster.engine.patterns.swaps import Swapped
 from advval_dagster.engine.patterns.tally import Tally
-from advval_dagster.engine.patterns.unseen import Unseen, rules_for
+from advval_dagster.engine.patterns.unseen import Counted, Unseen, rules_for
 from advval_dagster.engine.patterns.unseen_labels import first_spellings, usual_type
 from advval_dagster.engine.sample.marginals import SIDES, Marginals
 from advval_dagster.result.wording import COMMON, percent
@@ -51,6 +52,8 @@ def of_pattern(pattern: Pattern, sides: Marginals) -> Sentence:
     match pattern:
         case EntityChange():
             return _of_entities(pattern, sides)
+        case Unseen(counted=Counted() as counted) if sides.counts[1] @ pattern.hit < COMMON:
+            return of_rare_values(pattern, counted, sides)
         case Emptied() | Unseen() | MoreGaps() if pattern.hit is not None:
             return _of_rows(pattern, pattern.hit, sides)
         case FilledGaps(hit=np.ndarray() as hit):
@@ -145,7 +148,9 @@ def _of_rows(pattern: Pattern, hit: np.ndarray, sides: Marginals) -> Sentence:
     rule = pattern.rule.name if isinstance(pattern, Unseen) and pattern.rule else None
     rows, there = sides.counts[side] @ hit, sides.shares[1 - side] @ hit
     some = f"{percent(sides.shares[side] @ hit)} of {SIDES[side]}"
-    if rows < COMMON:
+    if isinstance(pattern, Unseen) and pattern.counted:
+        some = f"{percent(pattern.share)} of test ({pattern.counted.rows:,} rows)"
+    elif rows < COMMON:
         some = f"{some} ({rows} sampled row{'s' * int(rows > 1)})"
     against = f"against {percent(there) if there else 'none'} of {SIDES[1 - side]}"
     if isinstance(column.contents, Vectors):

@@ -8,15 +8,15 @@ from advval_dagster.engine.columns.column import MISSING, Column, narrow
 from advval_dagster.engine.columns.kinds import DATE, LABEL
 from advval_dagster.engine.patterns.tally import Tally
 from advval_dagster.engine.sample.marginals import LEAST_CHANGE, MANY_VALUES, NEW_RATIO
-from advval_dagster.tables.missing_markers import ANY_MARKER
+from advval_dagster.tables.missing_markers import ANY_MARKER, STAND_IN_WORDS
 
 STANDS_OUT = 3  # a spike holds this many times the rows of the column's other common values
 NEAR_ZERO = 5  # a column whose least value is this many times under its median may well reach zero
 # Values that programs commonly write where they have none.
 PLACEHOLDER_TEXT = re.compile(
-    rf"[\W_]*(({ANY_MARKER}|nil|unk|unknown|missing|undefined|unspecified|default|tbd|blank|empty"
-    r"|error|err|invalid|not\W?(available|applicable|set|known|specified)|no\W?data|-1|0+|9{3,}"
-    r"|x{3,})([\W_]+|$)){0,3}",
+    rf"[\W_]*(({ANY_MARKER}|{'|'.join(STAND_IN_WORDS)}"
+    r"|not\W?(available|applicable|set|known|specified)|no\W?data|-1|0+|9{3,}|x{3,})"
+    r"([\W_]+|$)){0,3}",
     re.IGNORECASE,
 )
 LONGEST_PLACEHOLDER = 40  # characters

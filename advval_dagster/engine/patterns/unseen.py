@@ -1,7 +1,7 @@
 """The rules for values that the baseline never holds. They judge test, and each past period."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.columns.contents import LENGTH
 from advval_dagster.engine.columns.kinds import LABEL
 from advval_dagster.engine.columns.lists import Lists
+from advval_dagster.engine.columns.value_sets import ValueSet
 from advval_dagster.engine.columns.vectors import NORM, UNDEFINED, Vectors
 from advval_dagster.engine.patterns import placeholders, unseen_labels, unseen_numbers
 from advval_dagster.engine.patterns.pattern import Pattern
@@ -42,11 +43,38 @@ class Rule:
         return bool(shares[side] > self.ratio * shares[1 - side])
 
 
+@dataclass(frozen=True)
+class Counted:
+    """What a count in all of test found.
+
+    Attributes:
+        rows: Those that have one of the `values`.
+        held: A mask of train's periods that may have such values too. Without a timeline, train
+            is one period.
+    """
+
+    rows: int
+    values: Sequence[ValueSet]
+    held: np.ndarray
+
+
 @dataclass(frozen=True, kw_only=True)
 class Unseen(Pattern):
-    """`rule` is the one that picked nearly all of the rows, or None if it took several."""
+    """Values that are foreign to the baseline.
+
+    Attributes:
+        rule: The one that picked nearly all of the rows, or None if it took several.
+        rules: Each that picked any in the sample, with a mask of its levels.
+        counted: Where the sample has too few of them to tell their share.
+    """
 
     rule: Rule | None
+    rules: Mapping[Rule, np.ndarray] = field(default_factory=dict)
+    counted: Counted | None = None
+
+    @property
+    def is_of_gaps(self) -> bool:
+        return self.rule is GAPS
 
 
 def _vectors(name: str, tally: Tally) -> np.ndarray:

@@ -19,16 +19,36 @@ def far_beyond(tally: Tally) -> np.ndarray:
     if not known.any():
         return tally.nothing
     known = _without_stand_in(numbers, known)
-    low, high = _ends(numbers, known)
-    margin = tally.leeway * _margin(tally, low, high)
+    low, high, margin = _usual_range(tally, known)
     far = np.isinf(numbers)
     with np.errstate(over="ignore", invalid="ignore"):
         if margin and (numbers[0] < low - margin or numbers[-1] > high + margin):
             far |= _cut_off((numbers - high) / margin, incoming)
             far |= _cut_off((low - numbers) / margin, incoming)
-    if low >= 0 and tally.is_varied and tally.column.kind is not DATE:
-        far |= _far_smaller(numbers, known, incoming, THINNING * tally.leeway)
+    least, factor = _least_amount(tally, known, low), THINNING * tally.leeway
+    first = numbers.searchsorted(0, "right")
+    if least and numbers[first] < least / factor:
+        distances = (np.log(least) - np.log(numbers[first:])) / np.log(factor)
+        far[first:] |= _cut_off(distances, incoming[first:])
     return tally.with_numbers(far)
+
+
+def usual_range(tally: Tally) -> tuple[float, float, float]:
+    """The baseline's ends, and how far beyond one a value must lie to be far."""
+    numbers, known, _ = tally.numbers()
+    return _usual_range(tally, _without_stand_in(numbers, known))
+
+
+def far_smaller_than(tally: Tally) -> float:
+    """The amount below which a positive value is far nearer to zero than the baseline's."""
+    numbers, known, _ = tally.numbers()
+    known = _without_stand_in(numbers, known)
+    return _least_amount(tally, known, _ends(numbers, known)[0]) / (THINNING * tally.leeway)
+
+
+def _usual_range(tally: Tally, known: np.ndarray) -> tuple[float, float, float]:
+    low, high = _ends(tally.column.numbers, known)
+    return low, high, tally.leeway * _margin(tally, low, high)
 
 
 def another_sign(tally: Tally) -> np.ndarray:
@@ -91,18 +111,16 @@ def _cut_off(distances: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return outside
 
 
-def _far_smaller(
-    numbers: np.ndarray, known: np.ndarray, incoming: np.ndarray, factor: float
-) -> np.ndarray:
-    """Division leaves amounts close to the range's lower end, and far from it on a log scale."""
+def _least_amount(tally: Tally, known: np.ndarray, low: float) -> float:
+    """The baseline's lower end above zero, or 0 if the column holds no amounts.
+
+    Division leaves amounts close to the range's lower end, and far from it on a log scale.
+    """
+    numbers = tally.column.numbers
     first = numbers.searchsorted(0, "right")
-    small = np.zeros(len(numbers), bool)
-    if known[first:].any():
-        (least,) = _quantiles(numbers[first:], known[first:], STRAYS)
-        if numbers[first] < least / factor:
-            distances = (np.log(least) - np.log(numbers[first:])) / np.log(factor)
-            small[first:] = _cut_off(distances, incoming[first:])
-    return small
+    if low < 0 or not tally.is_varied or tally.column.kind is DATE or not known[first:].any():
+        return 0.0
+    return _quantiles(numbers[first:], known[first:], STRAYS)[0]
 
 
 def _below_zero(numbers: np.ndarray, known: np.ndarray, incoming: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ from advval_dagster.engine.sample.periods import (
 from advval_dagster.engine.sample.sample import Sample, renumbered
 from advval_dagster.engine.stats.hashing import row_hashes
 from advval_dagster.settings import MIN_ROWS, Settings
-from advval_dagster.tables.periods import PeriodRequest, PeriodSample
+from advval_dagster.tables.periods import PeriodRequest, Periods, PeriodSample
 from advval_dagster.tables.sampled import SampledTable
 
 # The latest periods are sampled as fully as test, for their AUCs. The median ignores an odd one.
@@ -178,25 +178,26 @@ def sample_past(
         len(seen), max(min(EARLIER_SHARE * settings.max_rows / len(seen), most), LEAST_SAMPLED)
     )
     wanted[-RECENT_PERIODS:] = np.maximum(wanted[-RECENT_PERIODS:], most)
-    edges = grid.past_edges
-    if is_dates and time.kind is not DATE:
-        edges = numbered_like(edges, float(np.nanmedian(time.values())))
     # The counts are estimates, and a period that is nearly all wanted may as well be whole.
     rates = np.where(wanted > expected / 2, 1, wanted / expected)
-    periods = PeriodRequest(
-        column=time.name,
-        edges=edges,
-        rates=rates,
-        seed=settings.seed,
-        read_times=partial(_times, time),
-        lots_at=partial(_lots, settings.seed),
-    )
-    drawn = train.sample_periods(periods, names)
+    drawn = train.sample_periods(period_request(time, grid.past_edges, rates, settings.seed), names)
     sizes = np.bincount(drawn.period, minlength=len(seen))
     kept = sizes >= _fewest_rows(sizes)
     if kept.sum() < MIN_PERIODS:
         raise too_few_periods(int(kept.sum()), grid)
     return PastRows(**vars(drawn), grid=grid)
+
+
+def periods_of(time: Column, edges: np.ndarray) -> Periods:
+    """The `edges` are on the column's `clock`."""
+    if time.kind is not DATE and clock(time)[1]:
+        edges = numbered_like(edges, float(np.nanmedian(time.values())))
+    return Periods(time.name, edges, partial(_times, time))
+
+
+def period_request(time: Column, edges: np.ndarray, rates: np.ndarray, seed: int) -> PeriodRequest:
+    periods = vars(periods_of(time, edges))
+    return PeriodRequest(**periods, rates=rates, seed=seed, lots_at=partial(_lots, seed))
 
 
 def build_timeline(

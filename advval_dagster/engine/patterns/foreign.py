@@ -1,0 +1,147 @@
+"""What the rules for unseen values pick, as sets of values that can be sought in every row."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
+
+from advval_dagster.engine.columns.column import MISSING, NO_LABELS
+from advval_dagster.engine.columns.kinds import LABEL
+from advval_dagster.engine.columns.value_sets import Range, Values, ValueSet
+from advval_dagster.engine.patterns.tally import Tally
+from advval_dagster.engine.patterns.unseen import FAR, NOISE, PLACEHOLDER, SIGN, TYPE, Rule
+from advval_dagster.engine.patterns.unseen_numbers import THINNING, far_smaller_than, usual_range
+from advval_dagster.engine.sample.marginals import NEW_RATIO, Marginals
+from advval_dagster.engine.sample.reach import Reach
+
+TINY = np.finfo(float).tiny
+# One row is evidence if it lies this many times the range beyond the baseline.
+LONE_MARGIN = 100
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """Values that a rule picks in test.
+
+    Attributes:
+        held: A mask of train's periods that have such values too.
+        is_extreme: Whether they are so odd that even one row of them is no chance.
+    """
+
+    rule: Rule
+    values: ValueSet
+    held: np.ndarray
+    is_extreme: bool = False
+
+
+def with_extremes(sides: Marginals, leeway: float, reaches: Sequence[Reach]) -> Tally:
+    """Test beside the baseline, as if test's sample also held every value of these reaches."""
+    column = sides.column
+    numbers = np.concatenate([one.values.numbers for one in reaches])
+    numbers = numbers[~np.isnan(numbers)]
+    texts = pa.concat_arrays([one.values.texts for one in reaches]).drop_null().unique()
+    labels = pa.concat_arrays([column.labels, texts]).unique()
+    wider = replace(column, numbers=np.union1d(column.numbers, numbers), labels=labels, _shared={})
+    first_label = 1 + len(wider.numbers)
+    moved = [
+        np.array([MISSING]),
+        1 + wider.numbers.searchsorted(column.numbers),
+        first_label + np.arange(len(column.labels)),
+    ]
+    counts = np.zeros((2, wider.levels), np.intp)
+    counts[:, np.concatenate(moved)] = sides.counts
+    added = np.append(
+        1 + wider.numbers.searchsorted(numbers), first_label + pc.index_in(texts, labels).to_numpy()
+    )
+    # Their true counts are not known yet, so each gets as many rows as any rule asks for.
+    counts[1, added] = np.maximum(counts[1, added], 1 + np.ceil(2 * sides.design_effect))
+    return Tally.of(replace(sides, column=wider, counts=counts), leeway=leeway)
+
+
+def is_picked(rule: Rule, tally: Tally) -> np.ndarray:
+    """A mask of the levels, without those that the baseline has about as often."""
+    is_commoner = tally.share * tally.known_rows > NEW_RATIO * tally.known
+    return rule.picks(tally) & (tally.count > 0) & (is_commoner | (rule is NOISE))
+
+
+def has_foreign_values(rule: Rule, tally: Tally, test: Reach) -> bool:
+    """As far as the baseline's sample can tell. `tally` has the values of test's reach."""
+    nothing = replace(test, values=Values(np.empty(0), NO_LABELS), period=np.empty(0, np.intp))
+    return any(foreign_values(rule, tally, nothing, test))
+
+
+def foreign_values(rule: Rule, tally: Tally, train: Reach, test: Reach) -> Iterator[Foreign]:
+    """`tally` has the values of both reaches."""
+    if rule is FAR:
+        yield from _beyond_train(tally, train, test) if tally.numbers()[1].any() else ()
+    elif (picked := is_picked(rule, tally)).any():
+        values = as_value_set(rule, tally, picked)
+        if values.takes(test.values).any():
+            # Train's own few such values count too, though they are not foreign to it.
+            held = train.may_hold(as_value_set(rule, tally, rule.picks(tally)))
+            is_known = train.has_every_text or rule is PLACEHOLDER or rule is SIGN
+            yield Foreign(rule, values, held | (not is_known), _is_never_meant(rule, tally, picked))
+
+
+def _is_never_meant(rule: Rule, tally: Tally, picked: np.ndarray) -> bool:
+    """A lone zero, a lone refund and a lone odd spelling in typed text all occur in sound data."""
+    if rule is PLACEHOLDER:
+        return bool((tally.column.level_values()[picked] != 0).any())
+    is_fixed_set = not np.any((tally.known[1:] > 0) & (tally.known[1:] <= tally.copies))
+    return rule is not SIGN and (is_fixed_set or tally.column.kind is not LABEL)
+
+
+def as_value_set(rule: Rule, tally: Tally, picked: np.ndarray) -> ValueSet:
+    """The `picked` levels, and the values that no level has and that the rule would pick too."""
+    column = tally.column
+    if not picked.any():
+        return ValueSet()
+    if rule is NOISE or (rule is TYPE and column.kind is not LABEL and picked[-1]):
+        own = slice(1 + len(column.numbers), None)
+        is_usual = ~picked[own] & ((tally.known[own] > 0) | (rule is NOISE))
+        return ValueSet(texts=column.labels.filter(is_usual), takes_other_texts=True)
+    if rule not in (FAR, SIGN, TYPE):
+        return ValueSet.exactly(column, picked)
+    values = ValueSet.around(column, picked)
+    if rule is SIGN:
+        is_negative = column.level_values()[picked][0] < 0
+        return _within(values, (-np.inf, -TINY) if is_negative else (TINY, np.inf))
+    return values
+
+
+def _within(values: ValueSet, limits: Range) -> ValueSet:
+    ranges = ((max(low, limits[0]), min(high, limits[1])) for low, high in values.ranges)
+    return replace(values, ranges=tuple(ranges))
+
+
+def _beyond_train(tally: Tally, train: Reach, test: Reach) -> Iterator[Foreign]:
+    """A heavy tail has values far beyond any sample, so all of train sets the distance."""
+    low, high, margin = usual_range(tally)
+    past, present = train.values.numbers, test.values.numbers
+    for sign, near_end, far_end in ((1, low, high), (-1, -high, -low)):
+        furthest = test.greatest(sign * present)[0]
+        with np.errstate(over="ignore"):
+            if furthest == np.inf or (margin and furthest > far_end + margin):
+                ends = np.maximum(train.greatest(sign * past), far_end)
+                cuts = ends + np.maximum(tally.leeway * (ends - near_end), margin)
+                held = cuts >= furthest
+                end, cut = (float(one[~held].max(initial=far_end)) for one in (ends, cuts))
+                beyond = (cut, np.inf) if sign > 0 else (-np.inf, -cut)
+                is_extreme = bool(is_beyond_doubt(furthest, near_end, end))
+                yield Foreign(FAR, ValueSet((beyond,)), held, is_extreme)
+    least = -test.greatest(np.where(present > 0, -present, np.nan))[0]
+    if least < (small := far_smaller_than(tally)):
+        ends = -train.greatest(np.where(past > 0, -past, np.nan))
+        cuts = np.minimum(ends / (THINNING * tally.leeway), small)
+        held = cuts <= least
+        yield Foreign(FAR, ValueSet(((TINY, float(cuts[~held].min(initial=small))),)), held)
+
+
+def is_beyond_doubt(values: ArrayLike, low: float, high: float) -> np.ndarray:
+    """Whether each lies so far outside the baseline's range that no tail is that long."""
+    halves, low, high = np.divide(values, 2), low / 2, high / 2  # so that nothing overflows
+    reach = LONE_MARGIN * (max(high - low, abs(high)) or np.inf)
+    return (halves > high + reach) | (halves < low - reach)
