@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Unpack
 
-from advval_dagster.api.replay.judging import Replayer
+from advval_dagster.api.replay.judges import start_judges
 from advval_dagster.api.replay.progress import progress_line
 from advval_dagster.api.replay.reading import HeldPeriods, read_periods
 from advval_dagster.api.replay.statistics import STATISTIC_ROWS, column_statistics
 from advval_dagster.api.replay.suggesting import suggest
+from advval_dagster.api.replay.walking import Replayer
 from advval_dagster.engine.sample.periods import MIN_PERIODS
 from advval_dagster.engine.sample.selection import near_names
 from advval_dagster.errors import InputError
@@ -68,11 +69,13 @@ def replay(
             held = read_periods(table, chosen, periods + lookback)
         chosen = chosen.updated(period=held.period)
         _refuse_unknown_columns(held, chosen)
-        replayer = Replayer(held, _first_to_judge(held, lookback, periods), lookback, report)
-        walk = replayer.walk(chosen, "Judging")
-        if all(period.problem for period in walk):
-            raise InputError(f"No period can be evaluated. For the latest: {walk[-1].problem}")
-        suggestions = tuple(suggest(replayer, walk, chosen))
+        first = _first_to_judge(held, lookback, periods)
+        with start_judges(held, len(held.starts) - first, chosen.threads) as judges:
+            replayer = Replayer(held, first, lookback, judges, report)
+            walk = replayer.walk(chosen, "Judging", kept={})
+            if all(period.problem for period in walk):
+                raise InputError(f"No period can be evaluated. For the latest: {walk[-1].problem}")
+            suggestions = tuple(suggest(replayer, walk, chosen))
         return _result(replayer, walk, suggestions, lookback, chosen)
 
 

@@ -13,34 +13,35 @@ from advval_dagster.api.replay import calendar
 from advval_dagster.api.replay.calendar import Calendar
 from advval_dagster.engine.columns.calendar import clock
 from advval_dagster.engine.columns.column import Column
-from advval_dagster.engine.columns.kinds import DATE
-from advval_dagster.engine.columns.parsing import numbered_like
 from advval_dagster.engine.columns.reading import read_column
-from advval_dagster.engine.columns.rereading import read_cells
 from advval_dagster.engine.sample.periods import trusted
 from advval_dagster.engine.sample.selection import near_names
-from advval_dagster.engine.stats.hashing import row_hashes
+from advval_dagster.engine.sample.timeline import period_request
 from advval_dagster.errors import InputError
 from advval_dagster.result.replay import Start
 from advval_dagster.result.wording import quoted
 from advval_dagster.settings import Settings
+from advval_dagster.tables.extremes import Extremes
 from advval_dagster.tables.limits import MAX_SAMPLE_CELLS
-from advval_dagster.tables.periods import PeriodRequest, PeriodSample
+from advval_dagster.tables.opening import open_table
+from advval_dagster.tables.periods import PeriodRequest, Periods, PeriodSample
 from advval_dagster.tables.reservoir import Reservoir
 from advval_dagster.tables.sampled import SampledTable
 from advval_dagster.tables.sampling import balance, sample_table
-from advval_dagster.tables.sought import SoughtColumns
 from advval_dagster.tables.table import Answer, Batch, RowSample, take_rows
 
+WHOLE_CELLS = (
+    20_000_000  # up to so many, every row is held, and no verdict rests on a second sample
+)
 LEAST_HELD = 1000  # rows of a period: the history needs more than a small `max_rows` would give
 
 
 @dataclass(frozen=True)
 class HeldPeriods:
-    """The periods that have rows, in order. One of up to `max_rows` rows is held whole.
+    """The periods that have rows, in order. Of a large table, each keeps `max_rows` rows.
 
     Attributes:
-        source: The table, with its own small sample.
+        source: What is known of the table's columns. It no longer leads to the table.
         period: Their length, as the setting gives it. None if the times are no dates.
         starts, ends: Of each period.
         table_rows: Each period's rows in the table.
@@ -124,14 +125,10 @@ class HeldPeriods:
 
 @dataclass(frozen=True)
 class HeldSplit(SampledTable):
-    """Some periods as one table, which answers from the held rows and never asks the source."""
+    """Some periods as one table, which answers from the held rows."""
 
     held: HeldPeriods
     places: np.ndarray
-
-    @property
-    def is_warehouse(self) -> bool:
-        return False
 
     def map(self, work: Callable[[Batch], Answer], names: Sequence[str]) -> Iterator[Answer]:
         def column(name: str, rows: np.ndarray | None) -> pd.Series:
@@ -140,10 +137,9 @@ class HeldSplit(SampledTable):
 
         yield work(Batch(0, len(self.places), column))
 
-    def seek(
-        self, work: Callable[[Batch], Answer], names: Sequence[str], sought: SoughtColumns
-    ) -> Iterator[Answer]:
-        return self.map(work, names)
+    def extremes(self, names: Sequence[str], periods: Periods | None = None) -> dict[str, Extremes]:
+        """None are known unless every row is held. The engine then goes by its sample alone."""
+        return super().extremes(names, periods) if len(self.places) == self.rows else {}
 
     def sample_periods(self, periods: PeriodRequest, names: Sequence[str]) -> PeriodSample:
         period = np.searchsorted(periods.edges, self.held.times[self.places], "right") - 1
@@ -168,16 +164,16 @@ def read_periods(table: object, settings: Settings, wanted: int) -> HeldPeriods:
     else:
         cut = calendar.of_numbers(times, settings, wanted)
     edges = cut.edges
-    if is_dates and column.kind is not DATE:
-        edges = numbered_like(edges, float(np.nanmedian(column.values())))
-    request = partial(_request, column, settings.seed)
+    request = partial(period_request, column, seed=settings.seed)
 
     counts = source.sample_periods(request(edges, np.zeros(len(edges) - 1)), [column.name])
     filled = np.flatnonzero(counts.table_rows)
     is_unfinished = _is_going_on(cut, filled[-1])
     kept = filled[: -1 if is_unfinished and len(filled) > 1 else None][-wanted:]
     span = slice(kept[0], kept[-1] + 1)
-    held = np.minimum(counts.table_rows[span], max(settings.max_rows, LEAST_HELD))
+    held = counts.table_rows[span]
+    if held.sum() * len(source.columns) > WHOLE_CELLS:
+        held = np.minimum(held, max(settings.max_rows, LEAST_HELD))
     _refuse_too_many_cells(int(held.sum()), len(source.columns))
     rates = held / np.maximum(counts.table_rows[span], 1)
     drawing = request(edges[span.start : span.stop + 1], rates)
@@ -186,7 +182,7 @@ def read_periods(table: object, settings: Settings, wanted: int) -> HeldPeriods:
     order = np.argsort(drawn.period, kind="stable")
     places = np.split(order, np.bincount(drawn.period, minlength=len(rates)).cumsum())
     return HeldPeriods(
-        source=source,
+        source=replace(source, table=open_table(pd.DataFrame(), source.side), known_extremes={}),
         period=cut.period,
         starts=[cut.starts[at] for at in kept],
         ends=[cut.starts[at + 1] for at in kept],
@@ -215,21 +211,6 @@ def _time_column(source: SampledTable, name: str) -> Column:
             "Fill it, or convert it with pd.to_datetime(..., format=...)."
         )
     return column
-
-
-def _request(column: Column, seed: int, edges: np.ndarray, rates: np.ndarray) -> PeriodRequest:
-    return PeriodRequest(
-        column.name, edges, rates, seed, partial(_times, column), partial(_lots, seed)
-    )
-
-
-def _times(column: Column, cells: pd.Series) -> np.ndarray:
-    return read_cells(column, cells).numbers
-
-
-def _lots(seed: int, positions: np.ndarray) -> np.ndarray:
-    """Unlike those by which the engine draws from the held rows."""
-    return row_hashes([positions, np.full_like(positions, seed % 2**31)]) / 2.0**64
 
 
 def _is_going_on(cut: Calendar, at: int) -> bool:

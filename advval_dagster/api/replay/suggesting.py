@@ -1,5 +1,6 @@
 """Find settings that might spare alarms, and try each by judging the periods again."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,9 +10,9 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from advval_dagster.api.replay.judging import Replayer
 from advval_dagster.api.replay.reading import HeldPeriods
 from advval_dagster.api.replay.statistics import read_held
+from advval_dagster.api.replay.walking import Replayer
 from advval_dagster.engine.columns.column import MISSING
 from advval_dagster.engine.columns.kinds import LABEL, NUMBER
 from advval_dagster.engine.sample.timeline import PANEL_SHARE
@@ -22,6 +23,7 @@ from advval_dagster.settings import WHOLE_TABLE, Settings
 MAX_TRIALS = 8  # each may take as long as the replay itself
 LASTING = 3  # periods up to the latest, from which a change may be for good
 RECURRING = 3  # separate times that a column drifts, from which that may be its way
+NOISY = 0.05  # of the periods: to spare fewer alarms is not worth giving up a column
 
 Walk = Sequence[ReplayedPeriod]
 
@@ -35,30 +37,31 @@ class Trial:
     columns: tuple[str, ...]
     fewest: int = 1
 
+    def may_spare(self, period: ReplayedPeriod) -> bool:
+        if self.setting != "ignore":
+            return period.verdict != "pass"
+        decisive = [one.column for one in period.culprits if one.verdict == period.verdict]
+        return decisive == list(self.columns)
+
 
 def suggest(replayer: Replayer, walk: Walk, settings: Settings) -> Iterator[Suggestion]:
     """Each is tried on top of those before it, since one lasting change may hide the next."""
+    if all(period.verdict == "pass" for period in walk):
+        return
     tried: list[Trial] = []
-    entity = (
-        None if all(one.verdict == "pass" for one in walk) else _entity(replayer.held, settings)
-    )
+    entity = _entity(replayer.held, settings)
     while len(tried) < MAX_TRIALS:
         trials = (
             *_groups(walk, entity, settings),
             *_new_normals(replayer, walk, settings),
             *_ignores(walk, settings),
         )
-        if (trial := next((one for one in trials if one not in tried), None)) is None:
+        promising = (one for one in trials if sum(map(one.may_spare, walk)) >= one.fewest)
+        if (trial := next((one for one in promising if one not in tried), None)) is None:
             return
         tried.append(trial)
-        changed, purpose = (
-            settings.updated(**{str(trial.setting): trial.value}),
-            f"Trying {trial.setting}",
-        )
-        # Most periods passed, and need judging again only if the trial spares enough of the rest.
-        if len(_changes(walk, replayer.walk(changed, purpose, walk))[0]) < trial.fewest:
-            continue
-        after = replayer.walk(changed, purpose)
+        changed = settings.updated(**{str(trial.setting): trial.value})
+        after = _walk_with(trial, replayer, walk, changed)
         spared, added = _changes(walk, after)
         if len(spared) - len(added) >= trial.fewest:
             yield Suggestion(
@@ -69,6 +72,17 @@ def suggest(replayer: Replayer, walk: Walk, settings: Settings) -> Iterator[Sugg
                 added=added,
             )
             walk, settings = after, changed
+
+
+def _walk_with(trial: Trial, replayer: Replayer, walk: Walk, settings: Settings) -> Walk:
+    """First the alarms that it may spare are judged again. If it does spare some, and it changes
+    how the gate sees the remaining columns, the other periods are too."""
+    purpose = f"Trying {trial.setting}"
+    kept = {place: period for place, period in enumerate(walk) if not trial.may_spare(period)}
+    after = replayer.walk(settings, purpose, kept)
+    if trial.setting == "ignore" or not _changes(walk, after)[0]:
+        return after
+    return replayer.walk(settings, purpose, kept={})
 
 
 def _changes(before: Walk, after: Walk) -> tuple[tuple[VerdictChange, ...], ...]:
@@ -164,6 +178,7 @@ def _ignores(walk: Walk, settings: Settings) -> Iterator[Trial]:
         onsets.update(name for name in drifted if name not in before)
         before = drifted
     needed = {*settings.keep, *settings.role_columns}
+    fewest = max(RECURRING, math.ceil(NOISY * len(walk)))
     for name, count in onsets.most_common():
         if count >= RECURRING and name not in needed:
-            yield Trial("ignore", [*settings.ignore, name], (name,), fewest=RECURRING)
+            yield Trial("ignore", [*settings.ignore, name], (name,), fewest)

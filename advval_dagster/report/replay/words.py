@@ -33,7 +33,7 @@ def summary(found: Replay) -> str:
         lines += ["", "Suggested settings:"]
         for one in found.suggestions:
             lines += [f"- {as_setting(one)}", f"  {reason(found, one)} {effect(found, one)}"]
-        lines.append(outlook(found))
+        lines += [outlook(found)] * (len(found.suggestions) > 1)
     return "\n".join([*lines, "", *notes(found)]).rstrip()
 
 
@@ -161,14 +161,23 @@ def effect(found: Replay, suggestion: Suggestion) -> str:
 
 
 def outlook(found: Replay) -> str:
-    """What is left once every suggestion is followed."""
-    verdicts = {period.start: period.verdict for period in found.periods}
-    for suggestion in found.suggestions:
-        verdicts |= {one.start: one.after for one in (*suggestion.spared, *suggestion.added)}
-    counts: Counter[str] = Counter(verdicts.values())
-    stops, warnings = counted(found, counts["fail"]), counted(found, counts["warn"])
-    these = "this setting" if len(found.suggestions) == 1 else "all of these"
-    return f"With {these}, the gate would have stopped {stops} and warned on {warnings}."
+    """What following every suggestion would do to the alarms."""
+    changed = {
+        change.start: change.after
+        for suggestion in found.suggestions
+        for change in (*suggestion.spared, *suggestion.added)
+    }
+    pairs = Counter((one.verdict, changed.get(one.start, one.verdict)) for one in found.periods)
+    verdicts = Counter(period.verdict for period in found.periods)
+    spared = (
+        (pairs["fail", "pass"] + pairs["fail", "warn"], verdicts["fail"], "stop"),
+        (pairs["warn", "pass"], verdicts["warn"], "warning"),
+    )
+    parts = [f"{count:,} of {_counted(total, noun)}" for count, total, noun in spared if total]
+    added = pairs["pass", "warn"] + pairs["pass", "fail"] + pairs["warn", "fail"]
+    subject = "That" if len(found.suggestions) == 1 else "Together, they"
+    ending = f", and add {_counted(added, 'alarm')}" if added else ""
+    return f"{subject} would spare {' and '.join(parts)}{ending}."
 
 
 def notes(found: Replay) -> Iterator[str]:
@@ -186,9 +195,9 @@ def notes(found: Replay) -> Iterator[str]:
         yield f"Checks that do not count toward the verdict would also have warned: {listed}."
     if found.empty:
         yield (
-            f"The table has no rows for {counted(found, len(found.empty))}, the latest being "
-            f"{name(found, found.empty[-1])}. They were not judged. A gate that is run for an "
-            f"empty {one} stops it."
+            f"The table has no rows for {counted(found, len(found.empty))}, most recently for "
+            f"{name(found, found.empty[-1])}. The replay passes over an empty {one}, but a gate "
+            "that is run for one stops it."
         )
     if found.unfinished is not None:
         yield f"The {one} of {name(found, found.unfinished)} was left out, since it was not over."
