@@ -117,7 +117,7 @@ class Replay(Facts):
         suggestions: Settings that would have spared alarms, each on top of those before it.
         columns: Each judged column, with a few statistics of every period.
         statistic_rows: The most rows of a period that those statistics are taken from.
-        set_aside: The columns that were never compared, each with the reason.
+        set_aside: The columns that were not compared, in some periods or in all, and why.
         first_start: When the earliest period begins that served as history.
         empty: The starts of the periods among `periods` that have no rows, and were not judged.
         unfinished: The start of the table's last period, if it was left out for not being over.

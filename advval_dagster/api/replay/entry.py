@@ -124,7 +124,8 @@ def _result(
 ) -> Replay:
     held, evaluated = replayer.held, [period for period in walk if not period.problem]
     blamed = {culprit.column for period in walk for culprit in period.culprits}
-    never = set.intersection(*(set(period.not_compared) for period in evaluated)) - blamed
+    left_out = [set(period.not_compared) for period in evaluated]
+    never = set.intersection(*left_out) - blamed
     judged = [name for name in held.source.names if name in held.columns and name not in never]
     return Replay(
         periods=tuple(
@@ -137,7 +138,8 @@ def _result(
         columns=column_statistics(held, replayer.first, judged, settings.seed),
         statistic_rows=min(STATISTIC_ROWS, max(map(len, held.places))),
         set_aside=tuple(
-            SetAside(column=name, reason=replayer.reasons[name]) for name in sorted(never)
+            SetAside(column=name, reason=replayer.reasons[name])
+            for name in sorted(set.union(*left_out))
         ),
         first_start=held.starts[0],
         empty=tuple(start for start in held.empty if start > walk[0].start),  # type: ignore[operator]

@@ -117,7 +117,7 @@ def _entity(held: HeldPeriods, settings: Settings) -> str | None:
     names = [name for name in held.columns if name not in settings.role_columns]
     scores = {}
     for column in read_held(held, np.append(earlier, latest), names):
-        is_whole = column.kind is NUMBER and not (column.numbers % 1).any()
+        is_whole = column.kind is NUMBER and (column.numbers == np.floor(column.numbers)).all()
         if is_whole or (column.kind is LABEL and column.contents is None):
             sides = np.split(column.codes, [len(earlier)])
             is_once = np.all([np.bincount(own, minlength=column.levels) == 1 for own in sides], 0)

@@ -173,11 +173,11 @@ def outlook(found: Replay) -> str:
         (pairs["fail", "pass"] + pairs["fail", "warn"], verdicts["fail"], "stop"),
         (pairs["warn", "pass"], verdicts["warn"], "warning"),
     )
-    parts = [f"{count:,} of {_counted(total, noun)}" for count, total, noun in spared if total]
+    parts = [f"{count:,} of {_counted(total, noun)}" for count, total, noun in spared if count]
     added = pairs["pass", "warn"] + pairs["pass", "fail"] + pairs["warn", "fail"]
     subject = "That" if len(found.suggestions) == 1 else "Together, they"
     ending = f", and add {_counted(added, 'alarm')}" if added else ""
-    return f"{subject} would spare {' and '.join(parts)}{ending}."
+    return f"{subject} would spare {' and '.join(parts) or 'no alarm'}{ending}."
 
 
 def notes(found: Replay) -> Iterator[str]:
@@ -191,8 +191,8 @@ def notes(found: Replay) -> Iterator[str]:
         )
     if cautioned := [period for period in found.periods if period.cautions]:
         checks = Counter(check.name for period in cautioned for check in period.cautions)
-        listed = " and ".join(f"{check} on {counted(found, n)}" for check, n in checks.items())
-        yield f"Checks that do not count toward the verdict would also have warned: {listed}."
+        named = " and ".join(f"{check} on {counted(found, n)}" for check, n in checks.items())
+        yield f"Checks that do not count toward the verdict would also have warned: {named}."
     if found.empty:
         yield (
             f"The table has no rows for {counted(found, len(found.empty))}, most recently for "
@@ -207,11 +207,14 @@ def notes(found: Replay) -> Iterator[str]:
             f"{found.settings['time_column']!r} is missing or far from all other times. Such rows "
             f"belong to no {one}, and were not judged."
         )
-    by_reason = defaultdict(list)
-    for entry in found.set_aside:
-        by_reason[entry.reason].append(entry.column)
-    listed = "; ".join(f"{quoted(names, MOST_NAMED)} ({why})" for why, names in by_reason.items())
-    yield f"Not compared: {listed}."
+    judged = {column.name for column in found.columns}
+    for opening, is_judged in (("Not compared", False), (f"Not compared in some {one}s", True)):
+        by_reason = defaultdict(list)
+        for entry in found.set_aside:
+            if (entry.column in judged) == is_judged:
+                by_reason[entry.reason].append(entry.column)
+        if listed := [f"{quoted(names, MOST_NAMED)} ({why})" for why, names in by_reason.items()]:
+            yield f"{opening}: {'; '.join(listed)}."
 
 
 def _told(cause: Culprit | LoadFault | str) -> str:
