@@ -1,4 +1,7 @@
-"""Run a job of ./definitions.py, and end in a readable verdict. `make run` calls this."""
+"""Run a job of ./definitions.py, or a replay, and end in a readable verdict.
+
+`make run` calls this.
+"""
 
 import argparse
 import os
@@ -6,15 +9,20 @@ import runpy
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, get_args
 
 import dagster as dg
+import pandas as pd
 
+import advval_dagster
+from advval_dagster.example.daily import DAYS, daily_flights, past_flights
 from advval_dagster.example.splitting import Fault, Method
 from advval_dagster.pipeline.evaluation import Record
 
 FLIGHT_COLUMNS = {"time": "departure", "group": "tailnum"}
 SETTING_OF_METHOD = {"time": "time_column", "group": "group"}
+REPLAY_PAGE = Path("replay.html")
 
 
 def run_config(given: argparse.Namespace) -> dict[str, Any]:
@@ -77,12 +85,28 @@ def watch(launch: Callable[..., dg.ExecuteInProcessResult], days: Sequence[str])
     return int(stopped)
 
 
+def replay(table: str | None, time_column: str | None) -> int:
+    """Of the user's table, or else of the flights that `watch_daily` judges and their past."""
+    if table is None:
+        days = (dg.build_asset_context(partition_key=day) for day in DAYS.get_partition_keys())
+        table, time_column = pd.concat([past_flights(), *map(daily_flights, days)]), "departure"
+    elif time_column is None:
+        sys.exit("Name the table's column of dates with COLUMN=.")
+    try:
+        found = advval_dagster.replay(table, time_column=time_column)
+    except advval_dagster.InputError as error:
+        sys.exit(str(error))
+    REPLAY_PAGE.write_text(found.to_html(), encoding="utf-8")
+    print(f"{found}\n\nOpen {REPLAY_PAGE.resolve()} in a browser for the whole report.")
+    return 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make run", description=__doc__)
     parser.add_argument(
         "--job",
         default="validate_splits",
-        choices=["validate_splits", "train_reweighted", "watch_daily"],
+        choices=["validate_splits", "train_reweighted", "watch_daily", "replay"],
     )
     parser.add_argument("--fault", default="none", choices=get_args(Fault))
     parser.add_argument("--split", default="random", choices=get_args(Method))
@@ -90,6 +114,8 @@ def main() -> int:
     parser.add_argument("--data")
     parser.add_argument("--target", default="late")
     given = parser.parse_args()
+    if given.job == "replay":
+        return replay(given.data, given.column)
     job = runpy.run_path("definitions.py")["defs"].resolve_job_def(given.job)
     # The full log is in the UI.
     quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}

@@ -3,6 +3,7 @@ import runpy
 
 import dagster as dg
 import pytest
+from feeds import feed
 from helpers import (
     AWKWARD_NAMES,
     BIN,
@@ -17,8 +18,8 @@ from helpers import (
 from playwright.sync_api import expect
 
 
-def example(*arguments, **env):
-    ran = run(BIN / "python", "-m", "advval_dagster.example", *arguments, **env)
+def example(*arguments, **options):
+    ran = run(BIN / "python", "-m", "advval_dagster.example", *arguments, **options)
     return ran.returncode, ran.stdout
 
 
@@ -61,6 +62,15 @@ def test_the_example_takes_a_users_own_file(tmp_path):
         "--data", tmp_path / "own.csv", "--target", "spend", "--split", "time", "--column", "joined"
     )
     assert (status, "Trained the model: r2 0.9" in printed) == (0, True), printed
+
+
+def test_the_example_replays_its_flights_or_a_users_own_file(tmp_path):
+    status, printed = example("--job", "replay", cwd=tmp_path)
+    assert (status, "Stopped 2013-05-15" in printed) == (0, True), printed
+    assert "where carrier is &#39;AA&#39;" in (tmp_path / "replay.html").read_text()
+    feed(days=8).to_csv(tmp_path / "own.csv", index=False)
+    _, printed = example("--job", "replay", "--data", "own.csv", "--column", "day", cwd=tmp_path)
+    assert printed.startswith("Over 3 days (2026-03-07 to 2026-03-09)")
 
 
 def test_the_weighted_model_leaves_out_what_its_gate_ignores():
