@@ -13,15 +13,15 @@ from advval_dagster.engine.detect.entities import EntityChange
 from advval_dagster.engine.detect.load.evidence import LoadEvidence
 from advval_dagster.engine.explain.advice import load_remedy, remedy
 from advval_dagster.engine.explain.histograms import column_histogram
+from advval_dagster.engine.explain.past import culprit_history, row_history
 from advval_dagster.engine.explain.where import where
 from advval_dagster.engine.findings import Finding
-from advval_dagster.engine.history.departures import Departure
-from advval_dagster.engine.history.series import share_series
 from advval_dagster.engine.model.elimination import MAX_CULPRITS
-from advval_dagster.engine.patterns.unseen import Unseen
 from advval_dagster.engine.sample.periods import is_plausible
 from advval_dagster.result import Culprit, LoadFault
 from advval_dagster.settings import Settings
+
+CHANGES_THE_COUNT = ("doubled", "short", "oversized")
 
 
 def as_culprits(
@@ -39,7 +39,6 @@ def as_culprits(
         removal, is_defect = removals.get(finding.name), finding.ruling.is_defect
         auc = removal.auc_without.value if removal else auc
         is_local = evidence.segment is not None
-        departure = _departure(finding, baseline)
         culprits.append(
             Culprit(
                 column=finding.name,
@@ -56,7 +55,7 @@ def as_culprits(
                 importance=removal.importance if removal else 0.0,
                 auc_without=auc,
                 histogram=column_histogram(explanation.sides, explanation.kind, is_defect),
-                history=departure and departure.chart(),
+                history=culprit_history(evidence, explanation.kind, baseline),
             )
         )
     return tuple(culprits)
@@ -74,6 +73,7 @@ def as_load_fault(evidence: LoadEvidence, baseline: Baseline, settings: Settings
         remedy=load_remedy(evidence.kind, settings),
         verdict=waived(ruling, "load", waiver).verdict,
         since=_first_day(baseline, run),
+        history=row_history(baseline) if evidence.kind in CHANGES_THE_COUNT else None,
     )
 
 
@@ -105,18 +105,3 @@ def _since(finding: Finding, baseline: Baseline) -> date | None:
         return _first_day(baseline, finding.evidence.pattern.run)
     sound = departure.forecast.series.sound if departure else history.sound
     return _first_day(baseline, history.eligible & ~sound)
-
-
-def _departure(finding: Finding, baseline: Baseline) -> Departure | None:
-    """The series for the culprit's chart."""
-    evidence, timeline = finding.evidence, baseline.timeline
-    history = baseline.histories.get(finding.name)
-    if evidence.departure or timeline is None or history is None:
-        return evidence.departure
-    if isinstance(evidence.pattern, Unseen) and evidence.pattern.hit is not None:
-        hit = evidence.pattern.hit
-        name = "share missing" if hit[0] else "share of such values"
-        hits = np.bincount(timeline.period, hit[evidence.column.codes])
-        series = share_series(name, "{}", hits, timeline.sizes, history.sound, timeline, material=0)
-        return next(iter(baseline.judge([series])), None)
-    return history.most_unusual()

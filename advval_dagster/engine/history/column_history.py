@@ -68,7 +68,3 @@ class ColumnHistory:
         candidates = np.flatnonzero(self.current)[::-1]
         nearest = candidates[np.argsort(distance[candidates], kind="stable")[:NEAREST_PERIODS]]
         return np.isin(np.arange(len(distance)), nearest)
-
-    def most_unusual(self) -> Departure | None:
-        own = (Departure(one, self.timeline) for one in self.forecasts)
-        return self.departure or max(own, key=lambda one: one.strength, default=None)
