@@ -120,9 +120,8 @@ class ExpectTableToBeIndistinguishableFrom(_WithSettings):
         reference = (configuration or result.expectation_config).kwargs["reference"]
         name = reference.partition("?")[0].rstrip("/").rpartition("/")[2]  # a URL may hold secrets
         name = IN_A_DATABASE if is_database(reference) else name
-        return [
-            _paragraph(f"A classifier must not be able to tell these rows from those of {name}.")
-        ]
+        rule = f"A classifier must not be able to tell these rows from those of {name}"
+        return [_paragraph(f"{rule}, and no column may be broken.")]
 
     @classmethod
     @renderer(renderer_type=LegacyDiagnosticRendererType.UNEXPECTED_STATEMENT)
@@ -141,8 +140,16 @@ class ExpectTableToBeIndistinguishableFrom(_WithSettings):
     def _diagnostic_observed_value_renderer(
         cls, configuration: Any = None, result: Any = None, runtime_configuration: Any = None
     ) -> str:
-        auc = (result.result or {}).get("observed_value")
-        return "--" if auc is None else f"AUC {auc:.3f}"
+        observed = result.result or {}
+        found, auc = observed.get("details", {}).get("result", {}), observed.get("observed_value")
+        blamed = len(found.get("culprits", ()))
+        # What failed comes first, for the AUC may be low on a bad day.
+        parts = [
+            "a fault in the load" if found.get("load_faults") else None,
+            f"{blamed} column{'s' * (blamed > 1)} to blame" if blamed else None,
+            None if auc is None else f"AUC {auc:.3f}",
+        ]
+        return "; ".join(filter(None, parts)) or "--"
 
 
 def _paragraph(text: str) -> RenderedStringTemplateContent:

@@ -1,7 +1,7 @@
 """The decisions that let a stopped pipeline go on without giving up a column."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from advval_dagster.result import Result
 from advval_dagster.settings import WHOLE_TABLE
@@ -24,13 +24,15 @@ def decision_advice(result: Result) -> Iterator[str]:
     if days and all(days.values()):
         entries = result.settings.get("new_normal", {}) | {n: str(day) for n, day in days.items()}
         yield (
-            "If the change is real and for good, start the history anew: rerun with "
+            "If the change is intended and will last, make it the new normal: rerun with "
             f"new_normal={entries!r}"
         )
-    until = str(datetime.now(UTC).date() + SUGGESTED_WAIVER)
+    if result.judged_on is None:  # it was stored without its day, from which a waiver would count
+        return
+    until = str(result.judged_on + SUGGESTED_WAIVER)
     waivers = {
         name: {"until": until, "kind": kind} if kind else until for name, kind in kinds.items()
     }
     if waivers:
         entries = result.settings.get("accept", {}) | waivers
-        yield f"To let it through for two weeks, and go on checking, rerun with accept={entries!r}"
+        yield f"To allow only this, for the next two weeks, rerun with accept={entries!r}"

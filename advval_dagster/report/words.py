@@ -5,7 +5,16 @@ from collections.abc import Iterator
 
 from advval_dagster.engine.checks import AUC_CHECK
 from advval_dagster.report.ways_on import decision_advice
-from advval_dagster.result import CheckResult, Culprit, Periods, Result, Waiver, WeightsSummary
+from advval_dagster.result import (
+    CheckResult,
+    Culprit,
+    LoadFault,
+    Periods,
+    Result,
+    Waiver,
+    WeightsSummary,
+    Where,
+)
 from advval_dagster.result.wording import MATERIAL_RELIANCE, percent, quoted, skill_cost
 
 FINDINGS = {
@@ -13,6 +22,7 @@ FINDINGS = {
     "warn": "train and test differ a little",
     "fail": "train and test do not match",
 }
+LOAD_FINDINGS = {"warn": "test's load is unusual", "fail": "test's load is broken"}
 # Below this p-value the splits plainly differ, and a pass must not say that they match.
 BEYOND_CHANCE = 0.001
 MOST_NAMED = 8  # columns in one sentence
@@ -30,11 +40,18 @@ def warnings(result: Result) -> list[str]:
 
 
 def of_check(check: CheckResult, result: Result) -> str:
-    """A check that makes the verdict gives the whole diagnosis."""
+    """A check that makes the verdict gives the whole diagnosis.
+
+    The AUC's check stands for the gate, so it says so when another check found something.
+    """
     makes_verdict = check.decides and check.verdict == result.verdict
     if makes_verdict and (check.verdict != "pass" or check.name == AUC_CHECK):
         return description(result)
-    return check.description
+    if check.name != AUC_CHECK or check.verdict != "pass":
+        return check.description
+    outcome = "failed" if result.verdict == "fail" else "warned"
+    found = f"This check passed, but the gate {outcome} on another one."
+    return "\n".join([found, *problems(result)[:1], measurement(result)])
 
 
 def auc_objects(result: Result) -> bool:
@@ -43,26 +60,35 @@ def auc_objects(result: Result) -> bool:
 
 def description(result: Result) -> str:
     """The verdict, its causes and what to do."""
-    culprits = (
+    verdict, auc = headline(result), measurement(result)
+    found = [verdict, *wrong, auc] if (wrong := problems(result)) else [f"{verdict} {auc}"]
+    return "\n".join([*found, *next_steps(result), *notes(result)])
+
+
+def problems(result: Result) -> list[str]:
+    """A line for each fault of the load and each culprit. What decided the verdict comes first."""
+    culprits = [
         f"{place}. {blame(culprit)} {next_step(culprit, place, result)}"
         for place, culprit in enumerate(result.culprits, 1)
+    ]
+    before, after = (
+        [f"{fault.explanation} {fault.remedy}" for fault in own] for own in load_faults(result)
     )
-    loads = [f"{fault.explanation} {fault.remedy}" for fault in result.load_faults]
-    verdict, auc = headline(result), measurement(result)
-    # What decided the verdict comes first.
-    if result.verdict == "pass" or (auc_objects(result) and not loads):
-        found = [f"{verdict} {auc}", *culprits]
-    else:
-        found = [verdict, *loads, *culprits, auc]
-    return "\n".join([*found, *next_steps(result), *notes(result)])
+    return [*before, *culprits, *after]
+
+
+def load_faults(result: Result) -> tuple[list[LoadFault], list[LoadFault]]:
+    """Those that decided the verdict, and those that only warn beside a failure."""
+    deciding = [fault for fault in result.load_faults if fault.verdict == result.verdict]
+    return deciding, [fault for fault in result.load_faults if fault not in deciding]
 
 
 def headline(result: Result) -> str:
     finding = FINDINGS[result.verdict]
     if result.verdict == "pass" and result.p_value < BEYOND_CHANCE:
         finding = "train and test differ no more than is allowed for"
-    elif any(fault.verdict == "fail" for fault in result.load_faults):
-        finding = "test's load is broken"
+    elif load_faults(result)[0]:
+        finding = LOAD_FINDINGS[result.verdict]
     elif result.verdict == "warn" and any(culprit.defect for culprit in result.culprits):
         finding = "a few rows of test are broken"
     elif result.verdict == "warn" and result.settings.get("on_drift") == "warn":
@@ -73,26 +99,46 @@ def headline(result: Result) -> str:
 def measurement(result: Result) -> str:
     if not result.has_auc:
         return (
-            "There is no AUC: the columns were judged by their past, and no classifier was fitted."
+            "There is no AUC, because no classifier was fitted. Each column was compared with its "
+            "own past instead."
         )
     low, high = result.auc_interval
     figure = f"{result.auc:.3f} (95% interval {low:.3f} to {high:.3f}; 0.5 is chance)"
     if (result.culprits or result.load_faults) and not auc_objects(result):
-        why = "sees only differences in bulk"
+        why = "sees only what differs in many rows"
         if result.periods and result.periods.moving_columns:
-            why = f"leaves out the columns that move with time, and {why}"
-        return f"The AUC {why}: it is {figure}, within its threshold of {result.threshold:g}."
-    limit = "would fail" if result.settings.get("on_drift") == "warn" else "fails"
-    lenient = ", but for on_drift," if limit == "would fail" else ""
-    return (
-        f"A classifier tells their rows apart with AUC {figure}. The gate {limit} above "
-        f"{result.threshold:g} ({result.threshold_reason}){lenient} and warns above "
-        f"{result.warn_threshold:g}."
-    )
+            why += ", and is not given the columns that move with time"
+        return (
+            f"The classifier did not find this: it {why}. Its AUC is {figure}, within its "
+            f"threshold of {result.threshold:g}."
+        )
+    limits = f"{result.threshold:g} ({result.threshold_reason})"
+    rule = f"The gate fails above {limits} and warns above {result.warn_threshold:g}."
+    if result.settings.get("on_drift") == "warn":
+        rule = (
+            f"The gate warns above {result.warn_threshold:g}. It would fail above {limits}, but "
+            "on_drift lets drift through."
+        )
+    return f"A classifier that tries to tell train's rows from test's has AUC {figure}. {rule}"
 
 
 def blame(culprit: Culprit) -> str:
     return f"{culprit.column!r} ({culprit.kind}): {culprit.explanation}"
+
+
+def in_words(where: Where) -> str:
+    def shown(value: object) -> str:
+        if value is None:
+            return "missing"
+        return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+    if where.range is None:
+        return f"{where.column} is {' or '.join(map(shown, where.values or ()))}"
+    low, high = where.range
+    ends = (
+        f"{word} {shown(end)}" for word, end in (("from", low), ("up to", high)) if end is not None
+    )
+    return f"{where.column} is {' '.join(ends) or 'not missing'}"
 
 
 def next_step(culprit: Culprit, place: int, result: Result) -> str:
@@ -111,8 +157,9 @@ def removed_so_far(place: int) -> str:
 def next_steps(result: Result) -> Iterator[str]:
     if not result.settled:
         yield (
-            f"The search stopped after {len(result.culprits)} columns, with the splits still "
-            "apart: many columns have moved. Look for a change in who is sampled, or reweight."
+            f"The search stopped after {len(result.culprits)} columns, and the splits still differ "
+            "without them. When so many columns move, look for a change in which rows are "
+            "collected, or reweight the training rows."
         )
     yield from decision_advice(result)
     if not any(fault.verdict == "fail" for fault in result.load_faults):
@@ -127,8 +174,9 @@ def _ignore_advice(result: Result) -> Iterator[str]:
         lost = max(result.joint_reliance or 0, *(one.reliance or 0 for one in result.culprits))
         if lost >= MATERIAL_RELIANCE:
             cost = f", at the cost of {skill_cost(lost, result.settings['target'])}"
+        columns, it = ("column", "it") if len(result.culprits) == 1 else ("columns", "them")
         yield (
-            f"To go on without {'it' if len(result.culprits) == 1 else 'them'}{cost}, rerun with "
+            f"To drop the {columns} from the comparison and go on without {it}{cost}, rerun with "
             f"ignore={ignore!r}"
         )
 
@@ -151,7 +199,7 @@ def notes(result: Result) -> Iterator[str]:
         for name in check.columns
         if name not in blamed
     ]:
-        yield f"These differ too, by less: {quoted(lesser, MOST_NAMED)}."
+        yield f"These columns differ too, but by less: {quoted(lesser, MOST_NAMED)}."
     if result.rows.empty_skipped:
         yield f"Skipped {result.rows.empty_skipped:,} rows with nothing in any cell."
     for waiver in result.waivers:
@@ -170,13 +218,13 @@ def notes(result: Result) -> Iterator[str]:
             f"{change.train_type} in train."
         )
     if more := [change.column for change in result.type_changes[MOST_TYPE_CHANGES:]]:
-        yield f"So have {quoted(more, MOST_NAMED)}."
+        yield f"These columns have another type in test too: {quoted(more, MOST_NAMED)}."
     if shift := result.target_shift:
         yield f"The target {shift.column!r} differs too: {shift.explanation}"
     if group := result.recommended_group:
         yield (
-            f"{group!r} repeats, and the sides hold different values of it. If the split is by "
-            f"entity, set group={group!r}."
+            f"{group!r} has many rows for each value, and train and test hold different values. If "
+            f"you split by that column on purpose, set group={group!r}."
         )
     if groups := result.groups:
         yield (
@@ -211,10 +259,13 @@ def _time_notes(periods: Periods) -> Iterator[str]:
             )
     elif not periods.past_aucs:
         why = periods.no_history or "test is not later than train, or train is too short to cut"
-        yield f"No allowance was made for time: {why}."
+        yield f"No allowance was made for time, so test was compared with all of train: {why}."
     if periods.moving_columns:
         moving = quoted(periods.moving_columns, MOST_NAMED)
-        yield f"These move with time, and were judged by their history alone: {moving}."
+        yield (
+            "These columns change from one period to the next, so each was compared with its own "
+            f"past and left out of the AUC: {moving}."
+        )
 
 
 def weights_description(fit: WeightsSummary) -> str:
@@ -238,5 +289,5 @@ def weights_remedy(fit: WeightsSummary) -> str:
         return "Train with these weights."
     return (
         "Weights alone do not make up for this shift. Add training rows that resemble test's, "
-        "or re-derive or drop what differs."
+        "or correct or drop the columns that differ."
     )

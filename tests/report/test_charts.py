@@ -1,13 +1,12 @@
 import os
-import re
 
 import pytest
+from feeds import feed, on_days, spoiled, tonight
 from helpers import in_cents
 
 from advval_dagster import validate
 from advval_dagster.report import charts, labels
 from advval_dagster.report.labels import Labeller
-from advval_dagster.result import Importance
 
 pytestmark = pytest.mark.filterwarnings("error:Glyph")  # matplotlib's word for a box
 
@@ -44,12 +43,19 @@ def test_a_second_culprit_has_one_importance_in_the_table_and_the_chart(
     assert "Without it and the one above, the AUC is 0." in str(result)
 
 
-def test_a_clean_runs_importance_chart_says_what_was_found(figures, train, test):
-    noise = (Importance(column="age", importance=0.016, error=0.01),)
-    charts.importance_chart(validate(train, test).model_copy(update={"importances": noise}))
-    (axes,) = figures[0].axes
-    assert not axes.axison
-    assert re.match(r"None stands out.* is 0.016", axes.texts[0].get_text(), re.DOTALL)
+def test_a_clean_run_draws_nothing_of_the_classifier(figures, train, test):
+    validate(train, test).to_html()
+    assert figures == []
+
+
+def test_a_history_names_its_axes_and_keeps_its_legend_off_the_data(figures):
+    days = feed()
+    hit = on_days(days, -1) & (days["shop"] == "North")
+    charts.history_chart(tonight(spoiled(days, "age", lambda x: x * 100, hit)).culprits)
+    (axes,), (legend,) = figures[0].axes, figures[0].legends
+    assert axes.get_xlabel() == "day\nonly rows where shop is North"
+    assert axes.get_ylabel() == "mean of the middle 80%\n(log scale)"
+    assert not legend.get_window_extent().overlaps(axes.get_tightbbox())
 
 
 @pytest.mark.parametrize(
