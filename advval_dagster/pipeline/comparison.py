@@ -12,8 +12,10 @@ from advval_dagster.pipeline.decisions import Terms
 from advval_dagster.pipeline.evaluation import Diagnosis
 from advval_dagster.pipeline.findings import CheckAnswer, DeclaredCheck, Value
 from advval_dagster.pipeline.metadata import (
+    FAULTS,
+    OVERVIEW,
     column_frame,
-    culprit_metadata,
+    part_of,
     result_metadata,
     rounded,
     table,
@@ -23,6 +25,7 @@ from advval_dagster.report import words
 from advval_dagster.result import CheckResult, Result, Verdict
 from advval_dagster.settings import Settings
 
+COLUMNS_CHECK = "no_broken_columns"
 CONTRACT_RULE = "The split meets a Great Expectations suite."
 
 
@@ -77,9 +80,11 @@ class ComparisonJudge:
             else:  # run config has unset what it needs, and it must still answer
                 verdict: Verdict = "fail" if check.name in self.blocking_checks else "warn"
                 finding = CheckAnswer(
-                    self._prefixed(check.name), verdict, f"It did not run: it needs {check.needs}=."
+                    self._prefixed(check.name),
+                    verdict,
+                    f"This check did not run: it needs {check.needs}=.",
                 )
-            yield replace(finding, diagnosis=diagnosis)
+            yield replace(finding, diagnosis=diagnosis, result=result)
         yield Value(column_frame(result), metadata)
 
     @property
@@ -90,8 +95,10 @@ class ComparisonJudge:
 
     def _finding(self, check: CheckResult, result: Result, metadata: dict[str, Any]) -> CheckAnswer:
         own = metadata if check.name == AUC_CHECK else rounded(check.figures)
+        if check.name == COLUMNS_CHECK:
+            own = part_of(metadata, OVERVIEW) | own
         if check.decides and check.verdict != "pass":
-            own = culprit_metadata(metadata) | own
+            own = part_of(metadata, FAULTS) | own
         culprits = {culprit.column for culprit in result.culprits}
         columns = [name for name in check.columns if name in culprits or not check.decides]
         made_blocking = (

@@ -8,7 +8,7 @@ import pandas as pd
 
 from advval_dagster.pipeline.decisions import Terms
 from advval_dagster.pipeline.evaluation import Diagnosis
-from advval_dagster.result import Verdict
+from advval_dagster.result import Result, Verdict
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class CheckAnswer:
     metadata: Mapping[str, Any] = field(default_factory=dict)
     evaluated: bool = True
     diagnosis: Diagnosis | None = None
+    result: Result | None = None  # of the comparison that it is part of
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,12 @@ from advval_dagster.pipeline.evaluation import MARK, Reading, Record
 from advval_dagster.pipeline.findings import CheckAnswer, Judge, Value
 from advval_dagster.pipeline.ledger import DecisionRecord, Ledger
 from advval_dagster.pipeline.lookback import earlier_partitions
-from advval_dagster.pipeline.metadata import decision_metadata
+from advval_dagster.pipeline.metadata import decision_metadata, grid_metadata, with_grid
 from advval_dagster.pipeline.partitions import with_partition
+from advval_dagster.pipeline.recent import RecentResults
 from advval_dagster.pipeline.splits import PARTITION_TIME, SplitAssets
 from advval_dagster.pipeline.texts import as_markdown, for_chat, for_step
-from advval_dagster.pipeline.unexported import checked_materialization
+from advval_dagster.pipeline.unexported import checked_materialization, plan_again
 from advval_dagster.pipeline.verdicts import PastVerdict
 from advval_dagster.pipeline.versions import version_at
 from advval_dagster.result.wording import quoted
@@ -51,6 +52,16 @@ class Judgement:
                 text += f"{finding.text}\n"
         where = "" if self.partition is None else f"Partition {self.partition}: "
         return where + text.rstrip()
+
+    def with_grid(self, recent: RecentResults) -> "Judgement":
+        """A judge sees one partition, and the grid shows those before it too."""
+        result = next((one.result for one in self.findings if one.result), None)
+        if result is None:
+            return self
+        grid = grid_metadata(recent.grid(self.partition, result))
+        findings = [replace(one, metadata=with_grid(one.metadata, grid)) for one in self.findings]
+        value = self.value and replace(self.value, metadata=with_grid(self.value.metadata, grid))
+        return replace(self, findings=findings, value=value)
 
 
 @dataclass(frozen=True)
@@ -88,15 +99,17 @@ class Gate:
         started = _step_start(context)
         judgements = []
         unstored: dict[str, PastVerdict] = {}
+        recent = RecentResults(context, dg.AssetCheckKey(self.asset, self.name), self.splits)
         for partition in self.splits.partitions(context):
-            judgements.append(self._judged(context, inputs, partition, started, unstored))
+            judgement = self._judged(context, inputs, partition, started, unstored)
+            judgements.append(judgement.with_grid(recent))
             if self.splits.lookback and partition is not None and not context.has_partition_key:
                 checks = self._checks(context, judgements[-1])
                 blocking = [one for one in checks if one.check_name in self._blocking_rules]
                 unstored[partition] = PastVerdict.of(blocking, partition)
         # The value goes first, so that no check passes if it cannot be stored.
-        if context.assets_def.keys and any(one.value for one in judgements):
-            yield self._output(context, judgements)
+        if context.assets_def.keys:
+            yield from self._asset_events(context, judgements)
         if judgements[0].partition is None or context.has_partition_key:
             yield from self._checks(context, judgements[0])
         else:
@@ -138,7 +151,7 @@ class Gate:
             reason = (
                 error
                 if isinstance(error, InputError)
-                else f"{type(error).__name__}; see the run's log."
+                else f"{type(error).__name__} was raised; see the run's log."
             )
             found = [one for one in found if isinstance(one, CheckAnswer)]
             found.append(
@@ -183,18 +196,35 @@ class Gate:
             return self._judge_into(found, train, test, terms.without(refused))
         return terms
 
-    def _output(self, context: dg.OpExecutionContext, judgements: list[Judgement]) -> dg.Output:
-        frames = []
-        for one in judgements:
-            if one.value:
-                frames.append(
-                    with_partition(one.value.frame, self.splits.partitions_def, one.partition)
-                )
-                metadata = {**one.value.metadata, **decision_metadata(one.terms.in_force)}
+    def _stops(self, judgement: Judgement) -> bool:
+        failed = {one.name for one in judgement.findings if one.verdict == "fail"}
+        return bool(judgement.error or (self.blocking and failed & set(self._blocking_rules)))
+
+    def _asset_events(
+        self, context: dg.OpExecutionContext, judgements: list[Judgement]
+    ) -> Iterator[dg.Output | dg.AssetObservation]:
+        """Dagster shows a partition as failed only if its run ends without materializing it.
+
+        So a stopped partition is not materialized, and its figures go in an observation.
+        """
+        stopped = [one.partition for one in judgements if one.partition and self._stops(one)]
+        values = [(one, one.value) for one in judgements if one.value]
+        is_stored = any(one.partition not in stopped for one, _ in values)
+        for one, value in values:
+            metadata = sizes.for_asset({**value.metadata, **decision_metadata(one.terms.in_force)})
+            if is_stored:
                 dg.AssetExecutionContext.get().add_asset_metadata(
-                    sizes.for_asset(metadata), self.asset, one.partition
+                    metadata, self.asset, one.partition
                 )
-        return dg.Output(frames[0] if len(frames) == 1 else pd.concat(frames))
+            else:
+                yield dg.AssetObservation(self.asset, partition=one.partition, metadata=metadata)
+        if is_stored:
+            partitions = self.splits.partitions_def
+            frames = [with_partition(own.frame, partitions, one.partition) for one, own in values]
+            yield dg.Output(frames[0] if len(frames) == 1 else pd.concat(frames))
+            # A run of several partitions materializes all of them or none.
+            for partition in stopped:
+                plan_again(context, self.asset, partition)
 
     def _checks(
         self, context: dg.OpExecutionContext, judgement: Judgement
@@ -217,11 +247,14 @@ class Gate:
                 metadata |= decision_metadata(decisions)
             text = sizes.storable_text(for_step(context, finding.text, settings))
             description = as_markdown(text)
+            # Dagster marks a check that any partition missed with the severity of its latest run.
+            may_stop = finding.verdict == "pass" and finding.name in self._blocking_rules
+            severity = "ERROR" if finding.verdict == "fail" or may_stop else "WARN"
             yield dg.AssetCheckResult(
                 asset_key=self.asset,
                 check_name=finding.name,
                 passed=finding.verdict == "pass",
-                severity=dg.AssetCheckSeverity("WARN" if finding.verdict == "warn" else "ERROR"),
+                severity=dg.AssetCheckSeverity(severity),
                 description=description,
                 metadata=sizes.for_check(metadata, description, records),
             )
@@ -255,11 +288,10 @@ class Gate:
         """Log what was found. A step that must fail does so on the diagnosis itself."""
         stopping = []
         for judgement in judgements:
-            unmet = {one.name: one.verdict for one in judgement.findings if one.verdict != "pass"}
-            blocked = self.blocking and "fail" in map(unmet.get, self._blocking_rules)
-            if blocked or judgement.error:
+            if self._stops(judgement):
                 stopping.append(judgement)
             else:
+                unmet = any(one.verdict != "pass" for one in judgement.findings)
                 text = for_step(context, judgement.text, judgement.terms.settings)
                 context.log.log("WARNING" if unmet else "INFO", text)
         if not stopping:
@@ -268,6 +300,13 @@ class Gate:
         if others := [str(one.partition) for one in stopping[1:]]:
             diagnosis += (
                 f"\nThese partitions failed too, as their checks explain: {quoted(others)}."
+            )
+        # A red partition's page links to this failure, and shows no metadata itself.
+        failed = (one for one in stopping[0].findings if one.verdict == "fail" and one.metadata)
+        if check := next(failed, None):
+            diagnosis += (
+                f"\nFor the figures, open the Checks tab of {self.asset.to_user_string()} and "
+                f"choose {check.name}."
             )
         context.log.error(diagnosis)
         errors = [one.error for one in stopping if one.error]

@@ -21,7 +21,7 @@ DECIDED_SINCE = "\nA decision has been made since. Run the gate again, so that i
 NO_VERDICT = {
     "died": "its latest attempt, in run {}, ended without a verdict. Run it again.",
     "due": "it has not run yet in this run. Make this asset depend on a blocking gate.",
-    "planned": "it has no verdict, for its run {} has not reached it. Run it first.",
+    "planned": "it has no verdict yet, because run {} has not reached it. Run it first.",
 }
 
 
@@ -58,7 +58,7 @@ def require_matching_splits(
     key = dg.AssetCheckKey(Split.of(gate, "gate").key, check)
     partitions = _needed_partitions(context, key)
     if not partitions:
-        _refuse(key, None, "it has never run, for it has no partition that this step could use.")
+        _refuse(key, None, "it has never run, as it has no partition that this step could use.")
     for partition in partitions:
         _require(context, key, partition)
 

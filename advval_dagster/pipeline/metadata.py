@@ -1,19 +1,23 @@
 """A result as Dagster metadata, and as the gate asset's stored value."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from itertools import islice
+from itertools import islice, takewhile
 from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 import pandas as pd
 
+from advval_dagster.pipeline.sizes import COLUMNS
 from advval_dagster.pipeline.splits import PARTITION_TIME
 from advval_dagster.pipeline.texts import as_markdown
 from advval_dagster.report import scores, words
 from advval_dagster.report.advice import for_yaml
+from advval_dagster.report.columns import ColumnRow, column_rows, compared
+from advval_dagster.report.grid import Grid
 from advval_dagster.report.ranking import ranking
-from advval_dagster.result import Culprit, Decision, Result, WeightsSummary
+from advval_dagster.result import Culprit, Decision, LoadFault, Result, WeightsSummary
 from advval_dagster.result.assessment import Assessment
 
 if TYPE_CHECKING:
@@ -22,13 +26,17 @@ if TYPE_CHECKING:
 # More is not read in a dialog, and the asset's value has it all.
 MAX_TABLE_ROWS = 40
 MAX_CULPRIT_ROWS = 10
-MAX_CELL = 200
+MAX_CELL = 400
 DECIMALS = 4  # one more than in the text, so that a close call shows which side it is on
 DIGITS = 5
+# The parts of a result's metadata that show what failed, and how every column stands.
+FAULTS = ("load_faults", "culprits", "history_chart", "culprit_chart")
+OVERVIEW = ("failures", "warnings", COLUMNS)
 
 
 def result_metadata(result: Result) -> dict[str, Any]:
-    figures: dict[str, Any] = {"verdict": result.verdict}
+    """What failed comes first, and what the classifier saw last."""
+    figures: dict[str, Any] = {}
     if result.has_auc:
         figures |= {
             "auc": result.auc,
@@ -38,13 +46,31 @@ def result_metadata(result: Result) -> dict[str, Any]:
         }
     if (relation := result.target_relation) and relation.expected is not None:
         figures |= {"expected_skill": relation.expected, "observed_skill": relation.observed}
-    return rounded(figures) | _evidence(result, with_remedies=True)
+    return {
+        "verdict": result.verdict,
+        **_faults(result, with_remedies=True),
+        **_counts(result),
+        COLUMNS: _column_table(result),
+        **rounded(figures),
+        **_background(result),
+    }
 
 
-def culprit_metadata(metadata: Mapping[str, Any]) -> dict[str, Any]:
-    """The part of a result's that shows its culprits."""
-    wanted = "load_faults", "culprits", "culprit_chart", "history_chart"
-    return {name: metadata[name] for name in wanted if name in metadata}
+def part_of(metadata: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: metadata[name] for name in names if name in metadata}
+
+
+def with_grid(metadata: Mapping[str, Any], grid: dg.MetadataValue) -> dict[str, Any]:
+    """The grid goes wherever the table of columns is, just above it."""
+    above = takewhile(lambda name: name != COLUMNS, metadata)
+    added = {"grid_chart": grid} if COLUMNS in metadata else {}
+    return {**part_of(metadata, above), **added, **metadata}
+
+
+def grid_metadata(grid: Grid) -> dg.MarkdownMetadataValue:
+    from advval_dagster.report import charts  # matplotlib is too slow to import at load
+
+    return _picture("grid_chart", charts.grid_chart(grid))
 
 
 def decision_metadata(decisions: Iterable[Decision]) -> dict[str, Any]:
@@ -71,7 +97,7 @@ def weights_metadata(fit: WeightsSummary) -> dict[str, Any]:
         "remedy": words.weights_remedy(fit),
     }
     # A culprit's own remedy would be to reweight.
-    return rounded(figures) | _evidence(fit.result, with_remedies=False)
+    return rounded(figures) | _faults(fit.result, with_remedies=False) | _background(fit.result)
 
 
 def assessment_metadata(found: Assessment) -> dict[str, Any]:
@@ -128,46 +154,67 @@ def rounded(figures: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _evidence(result: Result, with_remedies: bool) -> dict[str, Any]:
+def _counts(result: Result) -> dict[str, int]:
+    """Dagster plots them, and they rise on any bad day. The AUC need not."""
+    verdicts = Counter(one.verdict for one in compared(result))
+    verdicts.update(fault.verdict for fault in result.load_faults)
+    # The AUC may object though no one column is to blame.
+    verdicts[result.verdict] = max(verdicts[result.verdict], 1)
+    return {"failures": verdicts["fail"], "warnings": verdicts["warn"]}
+
+
+def _faults(result: Result, with_remedies: bool) -> dict[str, Any]:
     from advval_dagster.report import charts  # matplotlib is too slow to import at load
 
-    pictures = {}
-    if result.importances:
-        pictures["probability_chart"] = charts.probability_chart(result)
-        pictures["importance_chart"] = charts.importance_chart(result)
-    if shown := result.culprits[: charts.TOP_CULPRITS]:
-        pictures["culprit_chart"] = charts.culprit_chart(shown)
-    if timed := [culprit for culprit in shown if culprit.history]:
-        pictures["history_chart"] = charts.history_chart(timed)
+    def told(fault: LoadFault | Culprit) -> str:
+        return fault.explanation + f" {for_yaml(fault.remedy)}" * with_remedies
+
+    # An asset's overview gives a table under 400 pixels of a laptop's screen: room for two columns.
     tables = {
-        "load_faults": [
-            fault.model_dump(include={"kind", "explanation"}) | {"remedy": for_yaml(fault.remedy)}
-            for fault in result.load_faults
-        ],
-        # With more columns, it would push the check's description off a laptop's screen.
-        "culprits": [
-            culprit.model_dump(include={"column", "kind", "defect", "explanation"})
-            | ({"remedy": for_yaml(culprit.remedy)} if with_remedies else {})
-            | (_auc_without(culprit, place) if result.has_auc else {})
-            for place, culprit in enumerate(result.culprits[:MAX_CULPRIT_ROWS], 1)
-        ],
-        "importances": [
+        "load_faults": [{"kind": one.kind, "explanation": told(one)} for one in result.load_faults],
+        "culprits": [{"column": one.column, "explanation": told(one)} for one in result.culprits],
+    }
+    found: dict[str, Any] = {
+        name: table(rows, MAX_CULPRIT_ROWS) for name, rows in tables.items() if rows
+    }
+    shown = result.culprits[: charts.TOP_CULPRITS]
+    faults_shown: list[LoadFault | Culprit] = [*result.load_faults, *shown]
+    if timed := [one for one in faults_shown if one.history][: charts.TOP_CULPRITS]:
+        found["history_chart"] = _picture("history_chart", charts.history_chart(timed))
+    if shown:
+        found["culprit_chart"] = _picture("culprit_chart", charts.culprit_chart(shown))
+    return found
+
+
+def _column_table(result: Result) -> dg.TableMetadataValue:
+    rows = column_rows(result)
+    has_history = any(row.statistic for row in rows)
+
+    def figure(row: ColumnRow) -> dict[str, Any]:
+        if not has_history:
+            return {"importance": row.importance}
+        return {"in_test": row.statistic and f"{row.statistic}: {row.in_test} (usual: {row.usual})"}
+
+    return table(
+        ({"column": row.column, "verdict": row.verdict} | figure(row) for row in rows), None
+    )
+
+
+def _background(result: Result) -> dict[str, Any]:
+    from advval_dagster.report import charts  # matplotlib is too slow to import at load
+
+    found: dict[str, Any] = {f"rows_{name}": count for name, count in result.rows if count}
+    if result.set_aside:
+        found["set_aside"] = table(entry.model_dump() for entry in result.set_aside)
+    if charts.classifier_saw_something(result):
+        found["importances"] = table(
             {"column": one.column, "importance": one.importance, "error": one.error}
             | {"measured": "without the culprits above" if one.removed_first else "on all columns"}
             for one in ranking(result)
-        ],
-        "set_aside": [entry.model_dump() for entry in result.set_aside],
-    }
-    return {
-        **{f"rows_{name}": count for name, count in result.rows if count},
-        **{name: table(rows) for name, rows in tables.items() if rows},
-        **{name: _picture(name, chart) for name, chart in pictures.items()},
-        "result": dg.MetadataValue.json(result.to_dict()),
-    }
-
-
-def _auc_without(culprit: Culprit, place: int) -> dict[str, Any]:
-    return {"without": words.removed_so_far(place), "auc_without": culprit.auc_without}
+        )
+        for draw in (charts.probability_chart, charts.importance_chart):
+            found[draw.__name__] = _picture(draw.__name__, draw(result))
+    return found | {"result": dg.MetadataValue.json(result.to_dict())}
 
 
 def _picture(name: str, chart: "Chart") -> dg.MarkdownMetadataValue:
@@ -176,12 +223,14 @@ def _picture(name: str, chart: "Chart") -> dg.MarkdownMetadataValue:
     )
 
 
-def table(rows: Iterable[Mapping[str, Any]]) -> dg.TableMetadataValue:
+def table(
+    rows: Iterable[Mapping[str, Any]], most: int | None = MAX_TABLE_ROWS
+) -> dg.TableMetadataValue:
     """Dagster shows a table's cells as plain text."""
     return dg.MetadataValue.table(
         [
             dg.TableRecord({name: _cell(value) for name, value in rounded(row).items()})
-            for row in islice(rows, MAX_TABLE_ROWS)
+            for row in islice(rows, most)
         ]
     )
 
@@ -208,8 +257,8 @@ def column_frame(result: Result) -> pd.DataFrame:
         | {"importance": one.importance, "error": float("nan") if one.error is None else one.error}
         for one in ranking(result)
     }
-    for name in result.periods.moving_columns if result.periods else ():
-        rows.setdefault(name, {"column": name} | blank)
+    for one in compared(result):
+        rows.setdefault(one.column, {"column": one.column} | blank)
     for aside in (one for one in result.set_aside if one.column != PARTITION_TIME):
         rows[aside.column] = (
             {"column": aside.column} | blank | {"status": "set aside", "explanation": aside.reason}

@@ -14,7 +14,12 @@ from advval_dagster.result import Decision
 MAX_EVALUATION = 60_000
 MAX_ASSET_METADATA = 75_000  # Dagster stores it twice, and a run should stay under 300 KB
 LEAST_RESULT = 20_000  # holds ten culprits; a table or a chart goes before the JSON gets less
+COLUMNS = "columns"  # the table with a row for each, and their list in a result's JSON
+# What the classifier saw says least about what is wrong.
+FIRST_TO_GO = ("probability_chart", "importance_chart", "importances")
 MAX_TEXT = 5_000  # an evaluation holds its text three times
+LEAST_COLUMNS = 4_000  # twenty rows; beyond them, the JSON comes first
+NOTE_ROOM = 300  # for a note that something is shortened, and Dagster's wrapping
 MAX_PARAGRAPH = 1_500  # so that one long name leaves room for other culprits
 MAX_NAMES = 3_000  # fifty culprits with long names
 MAX_KEYS = 15_000  # a month of hours
@@ -62,6 +67,9 @@ def for_asset(metadata: Mapping[str, Any]) -> dict[str, Any]:
 
 def _fitted(metadata: Mapping[str, Any], room: int) -> dict[str, Any]:
     fitted = dict(metadata)
+    if COLUMNS in fitted:
+        others = {name: value for name, value in fitted.items() if name != COLUMNS}
+        fitted |= _first_rows(fitted[COLUMNS], max(room - _size(others), LEAST_COLUMNS))
     if "result" in fitted:
         others = {name: value for name, value in fitted.items() if name != "result"}
         fitted |= _shortened(fitted["result"].value, max(room - _size(others), LEAST_RESULT))
@@ -70,23 +78,36 @@ def _fitted(metadata: Mapping[str, Any], room: int) -> dict[str, Any]:
         sizes["result"] = 0
     left_out = []
     while fitted and _size(fitted) > room:
-        left_out.append(max(fitted, key=sizes.__getitem__))
+        left_out.append(max(fitted, key=lambda name: (name in FIRST_TO_GO, sizes[name])))
         del fitted[left_out[-1]]
     return fitted | (
         {"left_out": f"Too large to store: {', '.join(left_out)}."} if left_out else {}
     )
 
 
+def _first_rows(table: dg.TableMetadataValue, room: int) -> dict[str, Any]:
+    totals = accumulate(_size(row) + len(", ") for row in table.records)
+    fitting = max(sum(total <= room - _size(table.schema) - NOTE_ROOM for total in totals), 1)
+    if fitting == len(table.records):
+        return {}
+    note = f"The table shows the first {fitting:,} of {len(table.records):,} columns, worst first."
+    return {COLUMNS: dg.MetadataValue.table(table.records[:fitting]), "columns_shortened": note}
+
+
 def _shortened(result: Mapping[str, Any], room: int) -> dict[str, Any]:
-    """The result's JSON. Its longest lists lose their tails, the culprits last, and it says so."""
+    """The result's JSON. Its longest lists lose their tails, the culprits last, and it says so.
+
+    Its columns go first, since the other lists name them too.
+    """
     stored = dict(result)
     lists = [name for name, value in stored.items() if value and isinstance(value, list)]
     lists = [name for name in lists if isinstance(stored[name][0], dict) and name != "checks"]
-    note_room = 300  # for the note below, and Dagster's wrapping
-    while _size(stored) > room - note_room:
+    while _size(stored) > room - NOTE_ROOM:
         if not (long := [name for name in lists if len(stored[name]) > 1]):
             break
-        longest = max(long, key=lambda name: (name != "culprits", _size(stored[name])))
+        longest = max(
+            long, key=lambda name: (name == COLUMNS, name != "culprits", _size(stored[name]))
+        )
         stored[longest] = stored[longest][: len(stored[longest]) * 3 // 4]
     cuts = [
         f"{len(stored[name]):,} of {len(result[name]):,} {name}"

@@ -3,7 +3,9 @@ import re
 import time
 
 import dagster as dg
+import pandas as pd
 import pytest
+from feeds import feed, split
 from helpers import ROOT, Inbox, in_cents
 from storages import everywhere
 
@@ -101,6 +103,20 @@ def test_an_alert_names_and_opens_on_the_check_that_failed(watcher, inbox):
     assert inbox.titles == ["train:no_broken_columns failed", "train:no_broken_columns recovered"]
     opening = inbox.messages[0]["message"].partition("'age'")[0]
     assert (opening[:4], "AUC" in opening) == ("FAIL", False)
+
+
+def test_an_alert_opens_on_the_fault_of_the_load(watcher, inbox):
+    past, today = split(feed(days=12, rows=200))
+    doubled = pd.concat([today, today]).assign(
+        age=lambda rows: rows["age"].mask(rows.index % 9 == 0, -999)
+    )
+    assets = dg.asset(name="past")(lambda: past), dg.asset(name="today")(lambda: doubled)
+    watcher.watch(*assets, build_adversarial_check(train="past", test="today", time_column="day"))
+    watcher.after(clean)
+    verdict, load, culprit = inbox.messages[0]["message"].splitlines()[:3]
+    assert inbox.titles == ["past:no_broken_columns failed"]
+    assert verdict == "FAIL: test's load is broken."
+    assert (load.startswith("Rows were loaded twice"), "'age'" in culprit) == (True, True)
 
 
 @pytest.mark.parametrize("section", ["resources", "ops"])

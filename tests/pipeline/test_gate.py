@@ -77,7 +77,7 @@ def test_a_failed_run_keeps_everything(project):
             round(Result.from_dict(metadata["result"].value).auc, 4) == metadata["auc"].value > 0.99
         )
         assert metadata["importances"].records[0].data["column"] == "income"
-        assert sum("data:image/png" in str(value.value) for value in metadata.values()) == 3
+        assert sum("data:image/png" in str(value.value) for value in metadata.values()) == 4
     frame = project.defs.load_asset_value("adversarial_check", instance=project.instance)
     assert frame.set_index("column")["status"].to_dict() == dict.fromkeys(
         customers(1, 0), "compared"
@@ -290,7 +290,7 @@ def test_figures_are_short_and_a_second_culprit_has_its_importance(project):
     second = Result.from_dict(metadata["result"].value).culprits[1]
     row = metadata["importances"].records[1].data
     assert (row["column"], row["importance"]) == (second.column, round(second.importance, 4))
-    assert metadata["culprits"].records[1].data["without"] == "it and the one above"
+    assert metadata["culprits"].records[1].data["column"] == second.column
     frame = project.defs.load_asset_value("adversarial_check", instance=project.instance)
     assert frame.set_index("column")["importance"][second.column] == second.importance > 0.3
     shown = [

@@ -112,7 +112,7 @@ def test_duckdb_holds_the_splits_and_the_gate(project, tmp_path, lookback):
         stored = connection.sql(
             "SELECT verdict, count(*) FROM public.adversarial_check GROUP BY ALL ORDER BY 1"
         ).fetchall()
-    assert stored == [("fail", 9), ("pass", 9)]
+    assert stored == [("pass", 9)]  # the stopped day stores nothing
 
 
 def test_the_schedule_runs_the_last_whole_day_and_leaves_train_alone(project):

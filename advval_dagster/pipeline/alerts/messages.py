@@ -11,6 +11,7 @@ from advval_dagster.pipeline.alerts.incidents import GateState
 from advval_dagster.pipeline.alerts.notices import Notice
 from advval_dagster.pipeline.alerts.runs import GateResult, Level
 from advval_dagster.pipeline.texts import paragraphs
+from advval_dagster.report.words import LOAD_FINDINGS
 
 MAX_LENGTH = 1000  # with the title. Teams takes no more, and PagerDuty 1,024
 LONG_SENTENCE = 400  # the verdict and the first culprit must both fit
@@ -76,12 +77,10 @@ def message(notice: Notice, state: GateState, webserver_url: str) -> Message:
     result = notice.result
     verdict, *rest = _lines(result.text)
     blame = _blame([verdict, *rest], result.culprit)
-    if result.check and blame not in (None, verdict):
-        # The verdict goes on to speak of the AUC, which is not what went wrong.
-        verdict, *aside = re.split(r"(?<=\.) ", verdict, maxsplit=1)
-        rest += aside
     essentials = [_wordings(notice.ending, None)] if notice.ending and notice.resolves else []
     essentials.append(_wordings(verdict, result.culprit if blame == verdict else None))
+    if rest and rest[0] != blame and any(one in verdict for one in LOAD_FINDINGS.values()):
+        essentials.append(_wordings(rest.pop(0), None))
     if blame is not None and blame != verdict:
         essentials.append(_wordings(blame, result.culprit))
     elif result.culprit and result.culprit not in result.text:  # the stored text was shortened

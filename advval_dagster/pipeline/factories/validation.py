@@ -87,7 +87,7 @@ def build_adversarial_validation(
         io_manager_key=io_manager_key,
         op_tags=op_tags,
         required_resource_keys=required_resource_keys,
-        description="Whether a classifier can tell the splits apart, with a row for each column.",
+        description="Whether train and test match. Its value has a row for each column.",
         automation_condition=automation_condition,
         group_name=group_name,
         owners=owners,
