@@ -13,7 +13,7 @@ from rich.text import Text
 
 from advval_dagster.report import words
 from advval_dagster.report.advice import for_shell
-from advval_dagster.result import Result
+from advval_dagster.result import LoadFault, Result
 
 COLOURS = {"pass": "green", "warn": "yellow", "fail": "red"}
 BAR_WIDTH = 30  # characters, for the largest fall in AUC
@@ -55,11 +55,16 @@ def rendered(result: Result) -> str:
         return for_shell(words.summary(result))
     with console.capture() as capture:
         console.print(Text(words.headline(result), f"bold {COLOURS[result.verdict]}"))
-        console.print(Text(words.measurement(result)))
+        deciding, lesser = words.load_faults(result)
+        for fault in deciding:
+            _print_load_fault(console, fault)
         for place, culprit in enumerate(result.culprits, 1):
             console.print(Text(f"\n{place}. {words.blame(culprit)}", "bold"))
             remedy = f"   {for_shell(words.next_step(culprit, place, result))}"
             console.print(Text(remedy), soft_wrap=True)
+        for fault in lesser:
+            _print_load_fault(console, fault)
+        console.print(Text(f"\n{words.measurement(result)}"))
         if result.culprits and words.auc_objects(result):
             console.print(Text("\nFall in AUC when shuffled, once the culprits above are gone:"))
             console.print(Padding(_bars(result), (0, 0, 1, 0)))
@@ -70,6 +75,11 @@ def rendered(result: Result) -> str:
         for note in words.notes(result):
             console.print(Text(for_shell(note), "dim"), soft_wrap=True)
     return capture.get().rstrip("\n")
+
+
+def _print_load_fault(console: Console, fault: LoadFault) -> None:
+    console.print(Text(f"\n{fault.explanation}", "bold"))
+    console.print(Text(f"   {for_shell(fault.remedy)}"), soft_wrap=True)
 
 
 def _bars(result: Result) -> Table:

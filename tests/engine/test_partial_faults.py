@@ -55,7 +55,7 @@ SCATTERED = {
     "epoch": ("day", lambda x: pd.Timestamp(0), "placeholder", "is 1970-01-01"),
     "far off": ("age", lambda x: x + 1900, "distribution", "lies around 19"),
     "capitals": ("status", lambda x: x.str.upper(), "labels", "such as 'PAID' for 'Paid'"),
-    "text": ("distance", as_text, "labels", "text that is no number"),
+    "text": ("distance", as_text, "labels", "text in place of a number"),
 }
 
 

@@ -7,10 +7,12 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
+from feeds import feed, split, tonight
 from helpers import BIN, customers, deliveries, in_cents, run
 
 from advval_dagster import Assessment, Result, assess, reweight, validate
 from advval_dagster.cli.main import main
+from advval_dagster.cli.terminal import rendered
 
 
 @pytest.fixture(autouse=True)
@@ -101,6 +103,14 @@ def test_a_terminal_gets_bars_and_names_as_typed():
         True,
         False,
     )
+
+
+def test_a_terminal_opens_on_a_fault_of_the_load(monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    train, test = split(feed(days=12, rows=200))
+    shown = rendered(tonight(train, pd.concat([test, test])))
+    assert "\x1b[" in shown
+    assert shown.index("Rows were loaded twice") < shown.index("AUC")
 
 
 def test_the_advice_pastes_into_the_command(capsys):

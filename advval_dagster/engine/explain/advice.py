@@ -10,7 +10,7 @@ REMEDIES: dict[Cause, str] = {
     "offset": (
         "Re-derive it: check the reference date or zero point. If the move is real, reweight."
     ),
-    "time": "Drop it, or re-derive it as an age or interval.",
+    "time": "Drop it, or replace the date with an age or an interval.",
     "missing": "Re-derive it: check the source or join that fills it. If that is gone, drop it.",
     "placeholder": "Re-derive it, with missing values written the same way on both sides.",
     "labels": "Re-derive it with one set of labels on both sides, or drop it.",
@@ -24,11 +24,13 @@ REMEDIES: dict[Cause, str] = {
     "norm": "Re-derive it, normalised in the same way on both sides.",
     "direction": "Re-derive it if the encoder or its version changed. If the content did, retrain.",
     "schema": "Give test that column under that name. If it is the label, say so with target=.",
-    "distribution": ("Reweight the training rows if the shift is real; else re-derive or drop it."),
+    "distribution": (
+        "If the shift is real, reweight the training rows. If not, re-derive or drop it."
+    ),
 }
 # For a cause that is usually a defect, and here is not proven to be one.
 UNPROVEN: dict[Cause, str] = {
-    "placeholder": "Reweight the training rows if that value is real; else check its source.",
+    "placeholder": "If that value is real, reweight the training rows. If not, check its source.",
     "labels": "Re-derive it with train's labels or, if these are real, retrain on rows with them.",
     "schema": "Add it to train if the model should use it.",
     "frozen": "Unless test is meant to be this narrow, check the job that updates it.",

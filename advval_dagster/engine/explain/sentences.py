@@ -113,7 +113,7 @@ def _of_entities(pattern: EntityChange, sides: Marginals) -> Sentence:
     some = f"for {pattern.entities:,} of the entities compared ({percent(pattern.share)})"
     if pattern.is_fixed:
         kind: Cause = "labels" if sides.column.kind is LABEL else "distribution"
-        return kind, f"it has changed {some}, though an entity's value stays the same as a rule."
+        return kind, f"it has changed {some}, though an entity's value normally stays the same."
     typically = f", typically to {pattern.ratio:.3g} times its value" if pattern.ratio else ""
     return "distribution", f"it has jumped {some}{typically}: far more than in past periods."
 
@@ -162,7 +162,7 @@ def _of_rows(pattern: Pattern, hit: np.ndarray, sides: Marginals) -> Sentence:
         return "labels", f"{some} has train's labels in another case or spacing{example}."
     if rule == "type":
         usual = usual_type(column, sides.counts[0])
-        text = f"text that is no {usual}" if usual else "a number or a date, and no text"
+        text = f"text in place of a {usual}" if usual else "a number or a date in place of text"
         return "labels", f"{some} is {text}{_examples(sides, hit, side, 1)}, {against}."
     if rule == "noise":
         return "labels", f"{some} has labels that occur only once or twice, {against}."
