@@ -259,7 +259,7 @@ def _time_notes(periods: Periods) -> Iterator[str]:
             )
     elif not periods.past_aucs:
         why = periods.no_history or "test is not later than train, or train is too short to cut"
-        yield f"No allowance was made for time, so test was compared with all of train: {why}."
+        yield f"No allowance was made for time: {why}."
     if periods.moving_columns:
         moving = quoted(periods.moving_columns, MOST_NAMED)
         yield (

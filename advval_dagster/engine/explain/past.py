@@ -57,9 +57,9 @@ def culprit_history(evidence: Evidence, kind: Cause, baseline: Baseline) -> Hist
 
 
 def row_history(baseline: Baseline) -> History | None:
-    """How many rows each period has in the whole table."""
+    """How many rows each period has in the whole table, if test's count is unusual."""
     counts = baseline.timeline and row_counts(baseline.timeline, whole_periods(baseline))
-    return counts.chart() if counts else None
+    return counts.chart() if counts and counts.severity else None
 
 
 def _chart(departure: Departure, timeline: Timeline) -> History:
