@@ -14,7 +14,7 @@ from advval_dagster.result import Decision
 MAX_EVALUATION = 60_000
 MAX_ASSET_METADATA = 75_000  # Dagster stores it twice, and a run should stay under 300 KB
 LEAST_RESULT = 20_000  # holds ten culprits; a table or a chart goes before the JSON gets less
-COLUMNS = "columns"  # the table with a row for each, and their list in a result's JSON
+COLUMNS = "per_column"  # a check sorts its metadata by name, and this long table should come late
 # What the classifier saw says least about what is wrong.
 FIRST_TO_GO = ("probability_chart", "importance_chart", "importances")
 MAX_TEXT = 5_000  # an evaluation holds its text three times
@@ -91,7 +91,7 @@ def _first_rows(table: dg.TableMetadataValue, room: int) -> dict[str, Any]:
     if fitting == len(table.records):
         return {}
     note = f"The table shows the first {fitting:,} of {len(table.records):,} columns, worst first."
-    return {COLUMNS: dg.MetadataValue.table(table.records[:fitting]), "columns_shortened": note}
+    return {COLUMNS: dg.MetadataValue.table(table.records[:fitting]), f"{COLUMNS}_shortened": note}
 
 
 def _shortened(result: Mapping[str, Any], room: int) -> dict[str, Any]:
@@ -106,7 +106,7 @@ def _shortened(result: Mapping[str, Any], room: int) -> dict[str, Any]:
         if not (long := [name for name in lists if len(stored[name]) > 1]):
             break
         longest = max(
-            long, key=lambda name: (name == COLUMNS, name != "culprits", _size(stored[name]))
+            long, key=lambda name: (name == "columns", name != "culprits", _size(stored[name]))
         )
         stored[longest] = stored[longest][: len(stored[longest]) * 3 // 4]
     cuts = [

@@ -101,6 +101,19 @@ def test_a_wide_table_stays_under_300_kb_a_run(project):
     )
 
 
+def test_a_table_too_wide_for_a_check_keeps_its_worst_columns_and_says_so(project):
+    rng = np.random.default_rng(0)
+    a, b = (pd.DataFrame(rng.normal(size=(100, 600))).add_prefix("feature_") for _ in "ab")
+    b["feature_599"] = -999
+    assets = dg.asset(name="a")(lambda: a), dg.asset(name="b")(lambda: b)
+    project.define(*assets, build_adversarial_check(train="a", test="b"))
+    metadata = project.run("a", "b").checks["no_broken_columns"].metadata
+    rows = metadata["per_column"].records
+    assert (rows[0].data["column"], rows[0].data["verdict"]) == ("feature_599", "fail")
+    assert f"first {len(rows)} of 600 columns" in metadata["per_column_shortened"].value
+    assert {"culprits", "culprit_chart", "grid_chart"} <= set(metadata)
+
+
 def test_the_launchpad_overrides_settings_and_refuses_bad_ones(project):
     project.change = in_cents
     project.define(gate(project, ignore=["age"]))

@@ -106,7 +106,9 @@ def test_the_grid_goes_from_trains_days_to_the_gates_own_verdicts(project, facto
     for name in ("auc_below_threshold", "no_broken_columns"):
         metadata = good[name].metadata
         assert "data:image/png" in metadata["grid_chart"].value
-        assert {one.data["column"] for one in metadata["columns"].records} == set(customers(1, 0))
+        assert {one.data["column"] for one in metadata["per_column"].records} == set(
+            customers(1, 0)
+        )
         assert (bad[name].metadata["failures"].value, metadata["failures"].value) == (1, 0)
         assert not {"importance_chart", "probability_chart", "culprits"} & set(metadata)
 
