@@ -21,7 +21,7 @@ from advval_dagster.result import Culprit, Decision, LoadFault, Result, WeightsS
 from advval_dagster.result.assessment import Assessment
 
 if TYPE_CHECKING:
-    from advval_dagster.report.charts import Chart
+    from advval_dagster.report.drawing import Chart
 
 # More is not read in a dialog, and the asset's value has it all.
 MAX_TABLE_ROWS = 40
@@ -68,9 +68,9 @@ def with_grid(metadata: Mapping[str, Any], grid: dg.MetadataValue) -> dict[str, 
 
 
 def grid_metadata(grid: Grid) -> dg.MarkdownMetadataValue:
-    from advval_dagster.report import charts  # matplotlib is too slow to import at load
+    from advval_dagster.report import period_charts  # matplotlib is too slow to import at load
 
-    return _picture("grid_chart", charts.grid_chart(grid))
+    return _picture("grid_chart", period_charts.grid_chart(grid))
 
 
 def decision_metadata(decisions: Iterable[Decision]) -> dict[str, Any]:
@@ -164,7 +164,7 @@ def _counts(result: Result) -> dict[str, int]:
 
 
 def _faults(result: Result, with_remedies: bool) -> dict[str, Any]:
-    from advval_dagster.report import charts  # matplotlib is too slow to import at load
+    from advval_dagster.report import charts, period_charts  # matplotlib is slow to import
 
     def told(fault: LoadFault | Culprit) -> str:
         return fault.explanation + f" {for_yaml(fault.remedy)}" * with_remedies
@@ -180,7 +180,7 @@ def _faults(result: Result, with_remedies: bool) -> dict[str, Any]:
     shown = result.culprits[: charts.TOP_CULPRITS]
     faults_shown: list[LoadFault | Culprit] = [*result.load_faults, *shown]
     if timed := [one for one in faults_shown if one.history][: charts.TOP_CULPRITS]:
-        found["history_chart"] = _picture("history_chart", charts.history_chart(timed))
+        found["history_chart"] = _picture("history_chart", period_charts.history_chart(timed))
     if shown:
         found["culprit_chart"] = _picture("culprit_chart", charts.culprit_chart(shown))
     return found

@@ -1,70 +1,44 @@
-"""A result's pictures, as small PNGs."""
+"""Charts of one comparison: the columns' values, what the classifier saw, and the scores."""
 
-import base64
-import io
-import math
-import textwrap
 from collections.abc import Sequence
-from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import to_rgb
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
-from PIL import Image
 from rich.cells import cell_len
 
 from advval_dagster.report import scores
-from advval_dagster.report.grid import LOAD, Grid
-from advval_dagster.report.labels import BUNDLED_FONT, Labeller
+from advval_dagster.report.drawing import (
+    AXIS_WIDTH,
+    BAND,
+    HEIGHT,
+    NAME_WIDTH,
+    NEUTRAL,
+    SEGMENT_WIDTH,
+    TEST,
+    TITLE_WIDTH,
+    TRAIN,
+    VALUE_WIDTH,
+    WIDTH,
+    Chart,
+    drawn,
+    name_axis,
+    new_figure,
+    new_panels,
+    style,
+)
+from advval_dagster.report.labels import Labeller
 from advval_dagster.report.ranking import RankedColumn, ranking
 from advval_dagster.report.words import BEYOND_CHANCE, auc_objects, in_words
-from advval_dagster.result import Culprit, Histogram, History, LoadFault, Mark, Result
+from advval_dagster.result import Culprit, Histogram, Result
 from advval_dagster.result.assessment import Assessment
 
-TRAIN, TEST, NEUTRAL = "#1f6fb4", "#e3700b", "#8792a2"
-BAND = "#cfd4dc"
-WIDTH, HEIGHT = 4.6, 2.7  # inches: still legible when scaled to a phone
-DPI = 130
-MAX_PIXELS = 900  # Dagster's dialog cuts off a wider picture
-PALETTE_COLOURS = 16  # a third of the file's size, and every run stores its pictures
 TOP_COLUMNS = 10  # as many bars as HEIGHT has room for
 TOP_CULPRITS = 4  # two by two, in Dagster's dialog
-# Letters that fit a title, the margin beside a bar, the space under one, and a whole axis.
-TITLE_WIDTH, NAME_WIDTH, VALUE_WIDTH, AXIS_WIDTH = 40, 24, 18, 56
-SEGMENT_WIDTH = 38  # the rest of an axis, after its own name
-DATE_WIDTH = 13  # a time of day goes on a line of its own
-HEIGHT_LETTERS = 26  # that fit beside the upright axis
-GRID_WIDTH, GRID_ROW, GRID_MARGINS = 6.9, 0.2, 1.25  # inches
-GRID_ROWS, GRID_TICKS = 20, 4
-GRID_DPI = 105  # it is mostly names, which make a large file
-THE_LOAD = "the load as a whole"
-# A cell's colour, its sign and its meaning. What the gate judged has the colours of a verdict.
-CELLS: dict[str, tuple[str, str, str]] = {
-    "pass": ("#7cc595", "", "passed"),
-    "warn": ("#d98a00", "!", "warned"),
-    "fail": ("#c62f26", "\N{MULTIPLICATION SIGN}", "failed"),
-    Mark.UNKNOWN: ("#ffffff", "", "not judged"),
-    Mark.USUAL: (BAND, "", "history: usual"),
-    Mark.OUTSIDE: ("#7fb0dc", "", "history: unusual"),
-    Mark.FAR_OUTSIDE: (TRAIN, "", "history: very unusual"),
-    Mark.DEFECT: ("#1c2430", "\N{MULTIPLICATION SIGN}", "history: a defect"),
-}
-LOG_FROM = 20  # times the lowest value: beyond it, the past would be a flat line
 LEAST_SCALE = 0.1  # of importance, so that noise looks like noise
 LEAST_BAR = 0.01  # a shorter one is a sliver on that scale
 Z_95 = 1.96  # standard errors in a 95% interval
-
-
-class Chart(NamedTuple):
-    uri: str
-    key: tuple[str, ...]  # what its numbered labels stand for; show it beside the picture
 
 
 def classifier_saw_something(result: Result) -> bool:
@@ -74,23 +48,23 @@ def classifier_saw_something(result: Result) -> bool:
 
 
 def probability_chart(result: Result) -> Chart:
-    figure, label = _figure(WIDTH, HEIGHT), Labeller()
+    figure, label = new_figure(WIDTH, HEIGHT), Labeller()
     _overlay(figure.subplots(), result.probabilities, "Can held-out rows be told apart?", label)
-    return _drawn(figure, label)
+    return drawn(figure, label)
 
 
 def importance_chart(result: Result) -> Chart:
-    figure, label = _figure(WIDTH, HEIGHT), Labeller()
+    figure, label = new_figure(WIDTH, HEIGHT), Labeller()
     axes = figure.subplots()
     seen = {one.column for one in result.importances}
     _importance_bars(axes, [c for c in ranking(result) if c.column in seen][:TOP_COLUMNS], label)
-    _style(axes, "Which columns give it away?", "fall in held-out AUC when shuffled", label)
-    return _drawn(figure, label)
+    style(axes, "Which columns give it away?", "fall in held-out AUC when shuffled", label)
+    return drawn(figure, label)
 
 
 def score_chart(found: Assessment) -> Chart:
     """From the score in validation, to the one expected on test, to the one seen there."""
-    figure, label = _figure(WIDTH, HEIGHT), Labeller()
+    figure, label = new_figure(WIDTH, HEIGHT), Labeller()
     axes = figure.subplots()
     steps = (
         ("in validation", found.validation_score, TRAIN, ""),
@@ -124,132 +98,22 @@ def score_chart(found: Assessment) -> Chart:
     axes.set_xlim(-0.7, len(steps) - 0.3)  # with room for the figures
     axes.yaxis.set_major_locator(MaxNLocator(4))
     axes.ticklabel_format(axis="y", useOffset=False)
-    _style(axes, "What will the model score?", "", label)
+    style(axes, "What will the model score?", "", label)
     (scoring,) = label([found.scoring], SEGMENT_WIDTH)
-    _axis_label(axes.xaxis, f"{scoring}: higher is better", label)
-    return _drawn(figure, label)
+    name_axis(axes.xaxis, f"{scoring}: higher is better", label)
+    return drawn(figure, label)
 
 
 def culprit_chart(culprits: Sequence[Culprit]) -> Chart:
     """Each one's two distributions, in its segment if it has one."""
-    panels, label = _panels(len(culprits)), Labeller()
+    panels, label = new_panels(len(culprits)), Labeller()
     titles = label([culprit.column for culprit in culprits], TITLE_WIDTH)
     for axes, culprit, title in zip(panels, culprits, titles, strict=True):
         _overlay(axes, culprit.histogram, title, label)
         if culprit.where:
             (segment,) = label([in_words(culprit.where)], SEGMENT_WIDTH)
-            _axis_label(axes.xaxis, f"{culprit.histogram.axis}, where {segment}", label)
-    return _drawn(panels[0].figure, label)
-
-
-def history_chart(faults: Sequence[Culprit | LoadFault]) -> Chart:
-    """For those that have a history: a statistic in each period, its usual range, and test."""
-    panels, label = _panels(len(faults)), Labeller()
-    names = [one.column if isinstance(one, Culprit) else THE_LOAD for one in faults]
-    for axes, fault, title in zip(panels, faults, label(names, TITLE_WIDTH), strict=True):
-        assert fault.history is not None
-        _history(axes, fault.history, title, label)
-    _legend(panels[0].figure, panels[0].get_legend_handles_labels()[0], 3)
-    return _drawn(panels[0].figure, label)
-
-
-def grid_chart(grid: Grid) -> Chart:
-    """A cell for each column in each recent period."""
-    rows, periods = grid.rows[:GRID_ROWS], grid.periods
-    figure, label = _figure(GRID_WIDTH, GRID_MARGINS + GRID_ROW * len(rows)), Labeller()
-    figure.set_dpi(GRID_DPI)
-    axes, shown = figure.subplots(), set()
-    colours = np.ones((len(rows), len(periods), 3))
-    for (down, row), (across, (_, cells)) in product(enumerate(rows), enumerate(periods)):
-        shown.add(cell := cells.get(row) or Mark.UNKNOWN)
-        colour, sign, _ = CELLS[cell]
-        colours[down, across] = to_rgb(colour)
-        if sign:  # for those who cannot tell the colours apart
-            axes.text(across + 0.5, down + 0.55, sign, ha="center", va="center", size=8, c="white")
-    axes.pcolormesh(colours, edgecolors="white", linewidth=1)
-    axes.set(xlim=(0, max(len(periods), GRID_TICKS)), ylim=(len(rows), 0))
-    names = label([THE_LOAD if row is LOAD else row for row in rows], NAME_WIDTH)
-    axes.set_yticks(np.arange(len(rows)) + 0.5, names, parse_math=False, family=label.fonts)
-    marked = np.arange(len(periods))[:: -math.ceil(len(periods) / GRID_TICKS)]
-    names = [label([periods[at][0]], NAME_WIDTH)[0] for at in marked]
-    names = [textwrap.fill(name, DATE_WIDTH) for name in names]
-    axes.set_xticks(marked + 0.5, names, parse_math=False, family=label.fonts)
-    part = f" (the first {len(rows)} of {len(grid.rows):,})" if len(rows) < len(grid.rows) else ""
-    _style(axes, f"How has each column fared?{part}", "", label)
-    axes.spines[:].set_visible(False)
-    axes.tick_params(axis="y", length=0)
-    swatches = [
-        Patch(facecolor=colour, edgecolor=BAND, label=meaning)
-        for cell, (colour, _, meaning) in CELLS.items()
-        if cell in shown
-    ]
-    _legend(figure, swatches, 4)
-    return _drawn(figure, label)
-
-
-def _panels(count: int) -> list[Axes]:
-    across = min(count, 2)
-    down = -(-count // across)
-    figure = _figure(WIDTH * across, HEIGHT * down)
-    return [figure.add_subplot(down, across, place + 1) for place in range(count)]
-
-
-def _legend(figure: Any, handles: Sequence[Artist], across: int) -> None:
-    """Below everything, where it can cover no data."""
-    figure.legend(
-        handles=handles,
-        loc="outside lower center",
-        ncols=across,
-        frameon=False,
-        fontsize=9,
-        borderpad=0,
-        columnspacing=1.2,
-        handlelength=1.2,
-    )
-
-
-def _history(axes: Axes, history: History, title: str, label: Labeller) -> None:
-    values, low, high = (
-        np.array(own, float) for own in (history.values, history.low, history.high)
-    )
-    places, past = np.arange(len(values)), len(values) - history.test_periods
-    edges = np.arange(len(values) + 1) - 0.5
-    axes.stairs(high, edges, baseline=low, fill=True, color=BAND, label="usual range")
-    axes.plot(
-        places[:past], values[:past], ".-", color=TRAIN, linewidth=1, markersize=4, label="train"
-    )
-    axes.plot(places[past:], values[past:], "o", color=TEST, markersize=5, label="test")
-    marked = np.unique(np.linspace(0, len(values) - 1, 3).round().astype(int))
-    axes.set_xticks(marked, [textwrap.fill(history.periods[at], DATE_WIDTH) for at in marked])
-    axes.use_sticky_edges = False
-    axes.margins(x=0.03, y=0.08)
-    is_log = history.unit == "number" and 0 < LOG_FROM * np.nanmin(values) < np.nanmax(values)
-    if history.unit == "share":
-        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
-        bottom, top = axes.get_ylim()
-        axes.set_yticks([at for at in axes.get_yticks() if max(bottom, 0) <= at <= min(top, 1)])
-    elif history.unit == "date":
-        axes.yaxis.set_major_formatter(
-            lambda seconds, _: str(np.datetime64(int(seconds), "s"))[:10]
-        )
-    elif is_log:
-        axes.set_yscale("log")
-        axes.set_ylim(np.nanmin(values) / 2, np.nanmax(values) * 2)  # the range may reach 0
-        axes.yaxis.set_major_formatter("{x:,.12g}")
-        axes.yaxis.set_minor_formatter("")
-    else:
-        axes.ticklabel_format(axis="y", useOffset=False)
-    _style(axes, title, history.period + ", from a sample of each" * history.is_sampled, label)
-    if history.where:
-        (segment,) = label([in_words(history.where)], SEGMENT_WIDTH)
-        _axis_label(axes.xaxis, f"{axes.get_xlabel()}\nonly rows where {segment}", label)
-    (statistic,) = label([history.statistic], 3 * HEIGHT_LETTERS)
-    lines = [*textwrap.wrap(statistic, HEIGHT_LETTERS), *["(log scale)"] * bool(is_log)]
-    _axis_label(axes.yaxis, "\n".join(lines), label)
-
-
-def _axis_label(axis: Axis, text: str, label: Labeller) -> None:
-    axis.set_label_text(text, fontsize=9, parse_math=False, family=label.fonts)
+            name_axis(axes.xaxis, f"{culprit.histogram.axis}, where {segment}", label)
+    return drawn(panels[0].figure, label)
 
 
 def _stands_out(column: RankedColumn) -> bool:
@@ -311,29 +175,4 @@ def _overlay(axes: Axes, histogram: Histogram, title: str, label: Labeller) -> N
     axes.set_ylim(0, 1.22 * max(*histogram.train, *histogram.test))  # with room for the legend
     axes.set_ylabel("share of rows", fontsize=9)
     axes.legend(frameon=False, fontsize=9, ncols=2, loc="upper right", borderaxespad=0)
-    _style(axes, title, histogram.axis, label)
-
-
-def _figure(width: float, height: float) -> Figure:
-    dpi = min(DPI, MAX_PIXELS / width)
-    return Figure((width, height), dpi=dpi, layout="constrained", facecolor="white")
-
-
-def _style(axes: Axes, title: str, axis: str, label: Labeller) -> None:
-    # Another font may have no bold face.
-    fonts = [BUNDLED_FONT] if title.isascii() else label.fonts
-    weight = "bold" if fonts == [BUNDLED_FONT] else "normal"
-    axes.set_title(title, loc="left", size=10, weight=weight, family=fonts, parse_math=False)
-    axes.set_xlabel(axis, fontsize=9)
-    axes.tick_params(labelsize=9)
-    axes.spines[["top", "right"]].set_visible(False)
-
-
-def _drawn(figure: Any, label: Labeller) -> Chart:
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    file = io.BytesIO()
-    small = picture.quantize(PALETTE_COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
-    small.save(file, "PNG", optimize=True)
-    return Chart(f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}", label.key)
+    style(axes, title, histogram.axis, label)

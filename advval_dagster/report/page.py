@@ -6,6 +6,7 @@ from advval_dagster.report import charts, scores, words
 from advval_dagster.report.advice import advice_in, as_flags
 from advval_dagster.report.columns import column_rows
 from advval_dagster.report.grid import grid_of
+from advval_dagster.report.period_charts import grid_chart, history_chart
 from advval_dagster.report.ranking import ranking
 from advval_dagster.result import Result
 from advval_dagster.result.assessment import Assessment
@@ -54,11 +55,11 @@ def _render(template: str, result: Result, assessment: Assessment | None) -> str
         ranking=ranking(result),
         auc_objects=words.auc_objects(result),
         columns=column_rows(result),
-        grid_chart=has_history and charts.grid_chart(grid_of(result)),
+        grid_chart=has_history and grid_chart(grid_of(result)),
         probability_chart=saw_something and charts.probability_chart(result),
         importance_chart=saw_something and charts.importance_chart(result),
         culprit_charts=[charts.culprit_chart([one]) for one in pictured],
-        history_chart=charts.history_chart,
+        history_chart=history_chart,
     )
 
 

@@ -5,7 +5,7 @@ from feeds import feed, on_days, spoiled, tonight
 from helpers import in_cents
 
 from advval_dagster import validate
-from advval_dagster.report import charts, labels
+from advval_dagster.report import charts, drawing, labels, period_charts
 from advval_dagster.report.labels import Labeller
 
 pytestmark = pytest.mark.filterwarnings("error:Glyph")  # matplotlib's word for a box
@@ -14,8 +14,8 @@ pytestmark = pytest.mark.filterwarnings("error:Glyph")  # matplotlib's word for 
 @pytest.fixture
 def figures(monkeypatch):
     """Every figure that is drawn."""
-    seen, draw = [], charts._drawn
-    monkeypatch.setattr(charts, "_drawn", lambda *given: seen.append(given[0]) or draw(*given))
+    seen, canvas = [], drawing.FigureCanvasAgg
+    monkeypatch.setattr(drawing, "FigureCanvasAgg", lambda one: seen.append(one) or canvas(one))
     return seen
 
 
@@ -51,7 +51,7 @@ def test_a_clean_run_draws_nothing_of_the_classifier(figures, train, test):
 def test_a_history_names_its_axes_and_keeps_its_legend_off_the_data(figures):
     days = feed()
     hit = on_days(days, -1) & (days["shop"] == "North")
-    charts.history_chart(tonight(spoiled(days, "age", lambda x: x * 100, hit)).culprits)
+    period_charts.history_chart(tonight(spoiled(days, "age", lambda x: x * 100, hit)).culprits)
     (axes,), (legend,) = figures[0].axes, figures[0].legends
     assert axes.get_xlabel() == "day\nonly rows where shop is North"
     assert axes.get_ylabel() == "mean of the middle 80%\n(log scale)"
