@@ -54,6 +54,10 @@ class ReplayedPeriod(Facts):
     def has_broken_load(self) -> bool:
         return any(fault.verdict == "fail" for fault in self.load_faults)
 
+    @property
+    def has_defect(self) -> bool:
+        return self.has_broken_load or any(one.is_failing_defect for one in self.culprits)
+
     def verdict_of(self, column: str) -> Verdict | None:
         """None if the column was not judged. A broken load hides how most columns differ."""
         for culprit in self.culprits:

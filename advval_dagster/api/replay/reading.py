@@ -188,7 +188,8 @@ def read_periods(table: object, settings: Settings, wanted: int) -> HeldPeriods:
         ends=[cut.starts[at + 1] for at in kept],
         table_rows=drawn.table_rows[kept - span.start],
         places=[places[at - span.start] for at in kept],
-        columns=drawn.columns,
+        # Copied into one piece, since taking from text in several chunks copies all of it.
+        columns={name: take_rows(own, np.arange(len(own))) for name, own in drawn.columns.items()},
         times=drawing.read_times(drawn.columns[column.name]),
         empty=[cut.starts[at] for at in np.setdiff1d(np.arange(span.start, span.stop), kept)],
         unfinished=cut.starts[filled[-1]] if is_unfinished else None,

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 
-from advval_dagster.api.lookback import is_covered
 from advval_dagster.api.replay.judges import Judges
 from advval_dagster.api.replay.reading import HeldPeriods
 from advval_dagster.api.replay.verdict import Question
@@ -63,13 +62,14 @@ class Replayer:
         for place in range(len(found), self._count):
             at = self.first + place
             if place not in kept:
-                yield Question(self._earlier(guessed, settings), at, self._in_force(at, settings))
+                yield Question(self._earlier(guessed), at, self._in_force(at, settings))
             guessed.append(kept.get(place, guessed[-1]))
 
-    def _earlier(
-        self, past: Sequence[ReplayedPeriod | None], settings: Settings
-    ) -> tuple[int, ...]:
-        """The latest `lookback` sound periods, and those of the latest `lookback` that drifted."""
+    def _earlier(self, past: Sequence[ReplayedPeriod | None]) -> tuple[int, ...]:
+        """The latest `lookback` sound periods, and those of the latest `lookback` that drifted.
+
+        A defect that a decision covers has stopped no period, since each is judged with them all.
+        """
         at = len(past)
         sound: list[int] = []
         drifted: list[int] = []
@@ -79,13 +79,7 @@ class Replayer:
             period = past[before]
             if period is None or period.verdict != "fail":
                 sound.append(before)
-                continue
-            defects = {one.column: one.kind for one in period.culprits if one.is_failing_defect}
-            if defects or period.has_broken_load:
-                days = self.day(before), self.day(at)
-                if is_covered(defects, period.has_broken_load, *days, settings):
-                    sound.append(before)
-            elif before >= at - self._lookback:
+            elif not period.has_defect and before >= at - self._lookback:
                 drifted.append(before)
         return tuple(sorted(sound + drifted))
 
