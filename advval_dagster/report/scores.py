@@ -1,30 +1,90 @@
 """An assessment in plain text."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from advval_dagster.engine.checks import SCORE_CHECK
 from advval_dagster.report import words
+from advval_dagster.report.advice import Advice, as_flags
+from advval_dagster.report.ways_on import decision_advice
 from advval_dagster.result.assessment import Assessment, Remedy
+from advval_dagster.result.assessment import figure as figure
 from advval_dagster.result.wording import quoted
+
+# The settings that say which rows and columns the weights are of.
+FOR_WEIGHTS = "target", "features", "ignore", "keep", "group", "time_column"
+
+
+class Command(NamedTuple):
+    python: str
+    shell: str
 
 
 def summary(found: Assessment) -> str:
-    remedies = (f"- {remedy_name(one)}: {remedy_score(one)}" for one in found.remedies)
-    lines = [headline(found), *findings(found), "Expected score with each remedy:", *remedies]
+    lines = [headline(found), *next_steps(found), *findings(found)]
+    if has_remedies(found):
+        lines.append("Expected score with each remedy:")
+        lines += (f"- {remedy_name(one)}: {remedy_score(one)}" for one in found.remedies)
     return "\n".join([*lines, *notes(found), *words.warnings(found.result)])
 
 
-def figure(score: float) -> str:
-    """To four digits or so, whatever the target's unit."""
-    if abs(score) >= 1000:
-        return f"{score:,.0f}"
-    return f"{score:.3f}" if 0.1 <= abs(score) <= 1 else f"{score:z.4g}"
+def has_remedies(found: Assessment) -> bool:
+    """A deployed model's are not priced, since that would take a refit."""
+    return found.source != "logged"
+
+
+def needs_attention(found: Assessment) -> bool:
+    warns = (one.name == SCORE_CHECK and one.verdict != "pass" for one in found.result.checks)
+    return bool(found.cannot_know) or any(warns)
 
 
 def headline(found: Assessment) -> str:
-    seen = f"{found.model} scores {figure(found.validation_score)} in validation"
+    model = f"A refitted copy of {found.model}" if found.source == "refitted" else found.model
+    where = "on train" if found.source == "logged" else "in validation"
+    sentences = [f"{model} scores {figure(found.validation_score)} {where}."]
     if found.expected_score is None:
-        return f"{seen}. What to expect on test cannot be known."
-    return f"{seen}. Expect {figure(found.expected_score)} on test."
+        sentences.append("What to expect on test cannot be known.")
+    else:
+        sentences.append(f"Expect {figure(found.expected_score)} on test.")
+    if found.test_score is not None and _place(found) == "below":
+        sentences.append(f"Its real score there is only {figure(found.test_score)}.")
+    if broken := [one.column for one in found.result.culprits if one.is_failing_defect]:
+        sentences.append(f"The best remedy is to mend {quoted(broken, words.MOST_NAMED)}.")
+    elif best := found.best_remedy:
+        sentences.append(f"The best remedy is to {remedy_name(best)}.")
+    return " ".join(sentences)
+
+
+def next_steps(found: Assessment) -> Iterator[str]:
+    """How to carry out the best remedy."""
+    result, best = found.result, found.best_remedy
+    broken = [one for one in result.culprits if one.is_failing_defect]
+    yield from (f"{words.blame(one)} {one.remedy}" for one in broken[: words.MOST_NAMED])
+    if best is None:
+        return
+    if best.action == "drop":
+        them = "it" if len(best.columns) == 1 else "them"
+        opening = f"Until then, {remedy_name(best)}" if broken else f"Drop {them}"
+        ignore = [*result.settings["ignore"], *best.columns]
+        yield f"{opening} from the model, and rerun with ignore={ignore!r}"
+    elif best.action == "reweight":
+        yield "Fit the model with the sample weights that `reweight`, or `advval weights`, gives."
+    elif result.verdict == "fail":
+        yield "Leave the model as it is. A gate would still stop on this shift."
+        yield from decision_advice(result)
+
+
+def weights_command(found: Assessment) -> Command | None:
+    """None unless to reweight is best."""
+    if found.best_remedy is None or found.best_remedy.action != "reweight":
+        return None
+    given = [Advice(name, own) for name in FOR_WEIGHTS if (own := found.result.settings.get(name))]
+    keywords = ", ".join(f"{name}={value!r}" for name, value in given)
+    flags = " ".join(map(as_flags, given))
+    return Command(
+        f"reweight(train, test, {keywords}).weights",
+        f"advval weights TRAIN TEST --out weights.parquet {flags}",
+    )
 
 
 def findings(found: Assessment) -> Iterator[str]:
@@ -35,12 +95,26 @@ def findings(found: Assessment) -> Iterator[str]:
         yield f"The 95% interval is {figure(interval[0])} to {figure(interval[1])}."
     if found.test_score is None:
         yield f"Test was not scored: {found.test_not_scored}."
-    elif interval is None:
-        yield f"On test's own labels it scores {figure(found.test_score)}."
-    else:
-        low, high = interval
-        place = "below" if found.test_score < low else "above" if found.test_score > high else "in"
-        yield f"On test's own labels it scores {figure(found.test_score)}, {place} that interval."
+        return
+    rows, scored = found.result.rows, found.scored_rows
+    which = "test's own labels"
+    if scored not in (None, rows.test):
+        sampled = " sampled" if rows.test_sampled < rows.test else ""
+        which = f"the {scored:,} of test's {rows.test_sampled:,}{sampled} rows that have a label,"
+    beside = ""
+    if place := _place(found):
+        low, high = map(figure, found.scored_interval or ())
+        own = f"the {low} to {high} expected of those rows"
+        beside = f", {place} {'that interval' if found.scored_interval == interval else own}"
+    yield f"On {which} it scores {figure(found.test_score)}{beside}."
+
+
+def _place(found: Assessment) -> str | None:
+    """Where the real score lies beside its interval."""
+    if found.test_score is None or found.scored_interval is None:
+        return None
+    low, high = found.scored_interval
+    return "below" if found.test_score < low else "above" if found.test_score > high else "in"
 
 
 def remedy_name(remedy: Remedy) -> str:
@@ -57,6 +131,11 @@ def remedy_score(remedy: Remedy) -> str:
 
 def notes(found: Assessment) -> Iterator[str]:
     result = found.result
+    if found.source == "refitted":
+        yield (
+            "The model that you passed is fitted, but these scores are of copies that were fitted "
+            "anew on train. To assess it as it is, name its logged output with prediction=."
+        )
     for remedy in found.remedies:
         if remedy.cannot_know not in (None, found.cannot_know):
             yield f"To {remedy_name(remedy)} has no score: {remedy.cannot_know}."
@@ -70,7 +149,11 @@ def notes(found: Assessment) -> Iterator[str]:
             f"median miss, {figure(past.correction)}, and its interval allows for their spread."
         )
     if result.rows.train_sampled < result.rows.train:
-        yield (
-            f"The model was fitted on a sample of {result.rows.train_sampled:,} of train's "
-            f"{result.rows.train:,} rows, and may do better on all. To use more, raise max_rows=."
-        )
+        sample = f"a sample of {result.rows.train_sampled:,} of train's {result.rows.train:,} rows"
+        if found.source == "logged":
+            yield f"The scores rest on {sample}. For a narrower interval, raise max_rows=."
+        else:
+            yield (
+                f"The model was fitted on {sample}, and may do better on all. To use more, raise "
+                "max_rows=."
+            )

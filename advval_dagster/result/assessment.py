@@ -6,6 +6,16 @@ from typing import Any, Literal, Self
 from advval_dagster.result import FORMAT, Facts, Result
 
 Action = Literal["keep", "drop", "reweight"]
+# Whose the scores are: a model fitted on train, a fitted one's refitted copy, or a deployed one.
+Source = Literal["fitted", "refitted", "logged"]
+Interval = tuple[float, float]
+
+
+def figure(score: float) -> str:
+    """To four digits or so, whatever the target's unit."""
+    if 1000 <= abs(score) < 1e12:
+        return f"{score:,.0f}"
+    return f"{score:.3f}" if 0.1 <= abs(score) <= 1 else f"{score:z.4g}"
 
 
 class Remedy(Facts):
@@ -25,22 +35,30 @@ class Backtest(Facts):
     correction: float
 
 
-class Assessment(Facts):
+class Scores(Facts):
     """A model's score on train, the score to expect on test, and the score seen there.
 
     Higher is better, as with every scikit-learn scorer. The manual lists the fields.
     """
 
-    model: str
     scoring: str
     validation_score: float
     expected_score: float | None
-    expected_interval: tuple[float, float] | None
+    expected_interval: Interval | None
     cannot_know: str | None  # why there is no `expected_score`
     test_score: float | None
     test_not_scored: str | None  # why there is no `test_score`
-    remedies: tuple[Remedy, ...]
+    scored_rows: int | None = None  # those of test's sample that have a label; 0.2.0 lacks it
+    scored_interval: Interval | None = None  # what to expect of just those rows
     backtest: Backtest | None
+
+
+class Assessment(Scores):
+    """A model's scores, what each remedy is worth, and the comparison of the splits."""
+
+    model: str
+    source: Source = "fitted"
+    remedies: tuple[Remedy, ...]
     result: Result
 
     @property

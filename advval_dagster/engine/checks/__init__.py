@@ -21,7 +21,7 @@ class Check:
         module: Its module in this package, which has `run(comparison) -> Outcome`.
         rule: What holds when it passes.
         decides: Whether it counts toward the verdict, and so blocks. The others only warn.
-        needs: The setting without which it does not run.
+        needs, also_needs: The settings without which it does not run.
     """
 
     name: str
@@ -29,9 +29,11 @@ class Check:
     rule: str
     decides: bool = False
     needs: str | None = None
+    also_needs: str | None = None
 
     def applies(self, settings: Settings) -> bool:
-        return self.needs is None or getattr(settings, self.needs) is not None
+        needed = filter(None, (self.needs, self.also_needs))
+        return all(getattr(settings, name) is not None for name in needed)
 
     def run(self, comparison: "Comparison") -> "Outcome":
         return import_module(f"{__name__}.{self.module}").run(comparison)
@@ -39,6 +41,10 @@ class Check:
 
 AUC_CHECK = "auc_below_threshold"
 LOAD_CHECK = "no_broken_load"
+SCORE_CHECK = "score_as_expected"
+SCORE_RULE = (
+    "The model's real score is no lower than expected, and the expected one is high enough."
+)
 CHECKS = (
     Check(
         LOAD_CHECK,
@@ -63,6 +69,7 @@ CHECKS = (
         "The features predict test's labels, if it has any, as well as their shift allows.",
         needs="target",
     ),
+    Check(SCORE_CHECK, "score", SCORE_RULE, needs="prediction", also_needs="target"),
     Check(
         "usual_row_count",
         "row_count",

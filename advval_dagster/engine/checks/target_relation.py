@@ -58,7 +58,7 @@ def run(comparison: Comparison) -> Outcome:
     if in_test < MIN_SCORED_ROWS and not culprits:
         return _without_labels("test", in_test, {})
     periods = past_periods(splits)
-    model = TargetModel(splits, is_labelled, as_amount, periods, comparison.settings.seed)
+    model = TargetModel(splits, target, is_labelled, as_amount, periods, comparison.settings.seed)
     if not model.can_fit:
         return _without_labels("train", in_train, {})
     facts = _reliances(model, culprits, target.name)

@@ -42,12 +42,12 @@ class TargetModel:
     def __init__(
         self,
         splits: Splits,
+        target: Column,
         is_labelled: np.ndarray,
         as_amount: bool,
         periods: np.ndarray | None,
         seed: int,
     ) -> None:
-        assert splits.target is not None
         sample, rng = splits.sample, np.random.default_rng(seed)
         train = np.flatnonzero(is_labelled & ~sample.is_test)
         turn = rng.permutation(sample.clusters.max() + 1)[sample.clusters[train]]
@@ -58,7 +58,7 @@ class TargetModel:
         self._fitting = _at_most(train[fits], MAX_FITTING_ROWS, rng)
         self.held = _at_most(train[~fits], MAX_SCORED_ROWS, rng)
         self.test = _at_most(np.flatnonzero(is_labelled & sample.is_test), MAX_SCORED_ROWS, rng)
-        self.outcomes = (_amounts if as_amount else _classes)(splits.target, train)
+        self.outcomes = (_amounts if as_amount else _classes)(target, train)
         self.columns = [*sample.columns, *splits.waived]
         self._clusters = sample.clusters
         self._predictions: dict[frozenset[str], np.ndarray] = {}

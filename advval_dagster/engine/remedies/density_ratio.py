@@ -15,11 +15,10 @@ from advval_dagster.engine.model.workers import Workers
 from advval_dagster.engine.sample.matching import key_columns
 from advval_dagster.engine.sample.sample import Sample
 from advval_dagster.engine.sample.splits import Splits
+from advval_dagster.engine.scores.ratios import clipped as clipped
 from advval_dagster.engine.stats.hashing import row_hashes
 from advval_dagster.settings import Settings
 from advval_dagster.tables.table import Batch
-
-MAX_RATIO, MIN_RATIO = 20.0, 0.01  # beyond them a few rows, or none, would decide a model
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,8 @@ def learn_density_ratio(
 ) -> tuple[DensityRatio, np.ndarray]:
     """The ratio in `sample`'s columns, and its logarithm for each sampled row."""
     # scikit-learn's linear models take a while to import, and only weights need them.
-    from advval_dagster.engine.remedies.logistic_boosting import LogisticBoosting, logistic
+    from advval_dagster.engine.remedies.logistic_boosting import LogisticBoosting
+    from advval_dagster.engine.scores.regression import logistic
 
     learner = LogisticBoosting if settings.classifier == "xgboost" else chosen_learner(settings)
     fit = Adversary(sample, learner, settings.seed, workers, thorough=True).fit(sample.columns)
@@ -84,8 +84,3 @@ def learn_density_ratio(
 
 def probability(log_ratios: Any) -> Any:
     return 1 / (1 + np.exp(-log_ratios.clip(-30, 30)))
-
-
-def clipped(log_ratios: Any) -> Any:
-    """Weights, yet to be scaled, from an array or a Series of any library."""
-    return np.exp(log_ratios.clip(np.log(MIN_RATIO), np.log(MAX_RATIO)))

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, ndtri
-from sklearn.linear_model import LogisticRegression
+from scipy.special import ndtri
 
 from advval_dagster.engine.model.binning import BINS
 from advval_dagster.engine.model.boosting import fit_trees
 from advval_dagster.engine.model.contrasts import LEAST_SPREAD
 from advval_dagster.engine.model.learner import TrainingSet
+from advval_dagster.engine.scores.regression import logistic
 from advval_dagster.engine.stats.significance import z_limit
 
 MAX_TERMS = 300  # the cost grows with their square
@@ -64,14 +64,3 @@ class LogisticBoosting:
         for feature, part in self._parts.items():
             total += part[bins[:, feature]]
         return total
-
-
-def logistic(design: np.ndarray, is_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The intercept and slopes under a light ridge, and their standard errors."""
-    model = LogisticRegression(solver="newton-cholesky", tol=1e-3)
-    design = np.column_stack([np.ones(len(design)), design])
-    model.fit(design, is_test)
-    slopes = np.append(model.intercept_ + model.coef_[0, 0], model.coef_[0, 1:])
-    chance = expit(design @ slopes)
-    information = (design.T * chance * (1 - chance)) @ design + np.eye(len(slopes))
-    return slopes, np.sqrt(np.linalg.inv(information).diagonal())

@@ -1,32 +1,37 @@
 """The model that is assessed: the user's own, or XGBoost."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 import xgboost as xgb
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
-from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.columns.kinds import LABEL
-from advval_dagster.engine.model.estimators import seeded_clone
 from advval_dagster.engine.model.target_model import binned
-from advval_dagster.engine.remedies.task import Responses, Task
+from advval_dagster.engine.remedies.estimators import (
+    final_step,
+    fitted_copy,
+    is_fitted,
+    takes_weights,
+)
+from advval_dagster.engine.scores.frames import model_columns
+from advval_dagster.engine.scores.task import Responses, Task
 from advval_dagster.errors import InputError
+from advval_dagster.result.assessment import Source
 from advval_dagster.result.wording import quoted
 
 # About as good as XGBoost's defaults, in a third of the time: there are some twenty fits.
 ROUNDS = 60
 BOOSTING = {"max_depth": 5, "learning_rate": 0.2, "max_bin": 64, "reg_lambda": 5, "nthread": 1}
-CLASSIFIER_METHODS = "predict", "predict_proba", "decision_function"
+SCORE_METHODS = "predict_proba", "decision_function"
 
 Predictor = Callable[[np.ndarray], Responses]  # for rows of one side
 
 
 class Model(Protocol):
     name: str
+    source: Source
     is_thread_safe: bool
     takes_weights: bool
 
@@ -37,8 +42,15 @@ class Model(Protocol):
 
 class DefaultModel:
     name, is_thread_safe, takes_weights = "XGBoost", True, True
+    source: Source = "fitted"
 
-    def __init__(self, task: Task, columns: Sequence[Column]) -> None:
+    def __init__(self, task: Task) -> None:
+        splits, names = task.splits, model_columns(task.splits, task.settings)
+        columns = [
+            column
+            for name, column in splits.columns.items()
+            if name in names and column not in splits.identifiers
+        ]
         self._classes, self._columns = task.classes, columns
         self._outcome = task.labels
         if task.classes is not None:
@@ -90,16 +102,10 @@ class UsersModel:
 
     is_thread_safe = False
 
-    def __init__(self, task: Task, template: Any, seed: int) -> None:
-        self._task, self._template, self._seed = task, template, seed
-        last, self._weights_name = template, "sample_weight"
-        steps = []
-        while isinstance(last, Pipeline):
-            step, last = last.steps[-1]
-            steps.append(step)
-        self.name = type(last).__name__
-        self.takes_weights = has_fit_parameter(last, self._weights_name)
-        self._weights_name = "__".join([*steps, self._weights_name])
+    def __init__(self, task: Task, template: Any) -> None:
+        self._task, self._template = task, template
+        self.name, self.takes_weights = type(final_step(template)).__name__, takes_weights(template)
+        self.source: Source = "refitted" if is_fitted(template) else "fitted"
 
     def fit(
         self, rows: np.ndarray, without: Collection[str], weights: np.ndarray | None
@@ -114,10 +120,10 @@ class UsersModel:
                 frame[name] = own.array.take(np.full(len(rows), own.notna().argmax()))
             return frame
 
-        options = {} if weights is None else {self._weights_name: weights}
         try:
-            model = seeded_clone(self._template, self._seed)
-            model.fit(features(rows), task.labels[rows], **options)
+            model = fitted_copy(
+                self._template, features(rows), task.labels[rows], weights, task.settings.seed
+            )
         except Exception as error:
             raise self._refusal("be fitted on train", error) from error
 
@@ -126,9 +132,9 @@ class UsersModel:
                 frame = features(rows)
                 if task.classes is None:
                     return {"predict": np.asarray(model.predict(frame), float).reshape(len(rows))}
-                return {
+                return {"predict": np.reshape(model.predict(frame), len(rows))} | {
                     method: self._for_every_class(np.asarray(getattr(model, method)(frame)), model)
-                    for method in CLASSIFIER_METHODS
+                    for method in SCORE_METHODS
                     if hasattr(model, method)
                 }
             except Exception as error:
@@ -140,8 +146,10 @@ class UsersModel:
         """A fold may lack a rare class."""
         classes = self._task.classes
         assert classes is not None
+        if answers.ndim == 1 and len(classes) > 2:  # of the two that it has, the later one's score
+            answers = np.column_stack([-answers, answers])
         if answers.ndim == 1 or answers.shape[1] >= len(classes):
-            return answers
+            return answers.astype(float)
         whole = np.full((len(answers), len(classes)), min(answers.min(), 0), float)
         whole[:, np.searchsorted(classes, model.classes_)] = answers
         return whole

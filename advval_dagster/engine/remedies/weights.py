@@ -12,14 +12,13 @@ from advval_dagster.engine.model.estimators import chosen_learner
 from advval_dagster.engine.model.thresholds import Thresholds
 from advval_dagster.engine.model.workers import Workers, start_workers
 from advval_dagster.engine.remedies.density_ratio import (
-    MAX_RATIO,
     DensityRatio,
-    clipped,
     learn_density_ratio,
     probability,
 )
 from advval_dagster.engine.sample.sample import Sample
 from advval_dagster.engine.sample.splits import Splits
+from advval_dagster.engine.scores.ratios import MAX_UNREACHED, clipped, unreached_share
 from advval_dagster.engine.stats.auc import Auc
 from advval_dagster.engine.stats.balancing import drawn_by_weight
 from advval_dagster.errors import InputError
@@ -28,7 +27,6 @@ from advval_dagster.result.wording import percent, quoted
 from advval_dagster.settings import MIN_ROWS, Settings
 from advval_dagster.tables.sampled import SampledTable
 
-MAX_UNREACHED = 0.25  # the share of test where the ratio may lie above the clip
 # Weights must leave this share of train effective, within these bounds.
 MIN_EFFECTIVE_SHARE, FEWEST_NEEDED, MOST_NEEDED = 0.05, MIN_ROWS / 2, 10_000
 
@@ -111,10 +109,6 @@ def _defects_to_mend(result: Result) -> Iterator[str]:
             f"Mend {culprit.column!r} first, for weights would hide a defect: "
             f"{culprit.explanation} {culprit.remedy}"
         )
-
-
-def unreached_share(test_log_ratios: np.ndarray) -> float:
-    return float(np.mean(test_log_ratios > np.log(MAX_RATIO)))
 
 
 def _refuse_without_overlap(test_log_ratios: np.ndarray, result: Result) -> None:

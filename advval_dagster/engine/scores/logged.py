@@ -1,0 +1,84 @@
+"""A deployed model's logged output, as the answers that a scorer takes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from advval_dagster.engine.scores.frames import own_series
+from advval_dagster.engine.scores.task import Responses, Task
+from advval_dagster.errors import InputError
+from advval_dagster.result.wording import percent, quoted
+from advval_dagster.settings import MIN_ROWS
+
+ROUNDING = 1e-6  # by which a probability may lie outside 0 to 1
+
+
+def logged_answers(task: Task) -> tuple[Task, Responses]:
+    """The task, less the rows that have no usable prediction; and every sampled row's answers."""
+    names = _columns_by_class(task)
+    values = np.column_stack([_numbers(task, name) for name in names])
+    usable = np.isfinite(values).all(axis=1)
+    if task.classes is not None:
+        is_chance = (np.abs(values - 0.5) <= 0.5 + ROUNDING).all(axis=1)
+        if (others := usable & ~is_chance)[task.train].any():
+            raise InputError(
+                f"prediction= must name probabilities, and {quoted(names)} lies outside 0 to 1 in "
+                f"{percent(others[task.train].mean())} of train's labelled rows. Log the model's "
+                "probabilities. If the target is an amount, choose a scorer for one with scoring=."
+            )
+        usable = is_chance & ((values.sum(axis=1) > 0) | (len(names) == 1))
+    train, test, scored = (rows[usable[rows]] for rows in (task.train, task.test, task.scored))
+    if len(train) < MIN_ROWS or len(np.unique(task.labels[train])) < 2:
+        raise InputError(
+            f"train's sample has {len(train)} rows with both a label and a number in "
+            f"{quoted(names)}. A score needs {MIN_ROWS}, with more than one label. Check "
+            "prediction=, or give train more rows that the model has scored."
+        )
+    responses = _responses(task, np.where(usable[:, None], values, 1.0))
+    return replace(task, train=train, test=test, scored=scored), responses
+
+
+def _responses(task: Task, values: np.ndarray) -> Responses:
+    if task.classes is None:
+        return {"predict": values[:, 0]}
+    chances = values.clip(0, 1)
+    if chances.shape[1] == 1:
+        chances = np.hstack([1 - chances, chances])
+    else:
+        chances /= chances.sum(axis=1, keepdims=True)  # they may have been rounded
+    return {"predict": task.classes[chances.argmax(axis=1)], "predict_proba": chances}
+
+
+def _numbers(task: Task, name: str) -> np.ndarray:
+    """In full precision: the engine's own columns would tie probabilities that are nearly 1."""
+    sides = (own_series(table, name) for table in (task.splits.train, task.splits.test))
+    numbers = (pd.to_numeric(side, errors="coerce") for side in sides)
+    return np.concatenate([side.to_numpy(float, na_value=np.nan) for side in numbers])
+
+
+def _columns_by_class(task: Task) -> list[str]:
+    prediction, target = task.settings.prediction, task.settings.target
+    if isinstance(prediction, str) and (task.classes is None or len(task.classes) == 2):
+        return [prediction]
+    given = {} if isinstance(prediction, str) else prediction or {}
+    columns = {_spelling(label): column for label, column in given.items()}
+    classes = [] if task.classes is None else list(map(_spelling, task.classes.tolist()))
+    if not classes or set(classes) != set(columns):
+        matched = len(set(classes) & set(columns))
+        raise InputError(
+            f"{target!r} has {len(classes)} classes in train's sample, and prediction= has a "
+            f"column for {matched} of them"
+            + (f" and for {len(columns) - matched} others" if len(columns) > matched else "")
+            + ". Map each class that train has, spelled as there, to its probability's column."
+        )
+    return [columns[label] for label in classes]
+
+
+def _spelling(label: object) -> str | float:
+    """The same for 1, 1.0, True and "true", as a class is written in a table and in a setting."""
+    text = str(label)
+    try:
+        return float({"true": "1", "false": "0"}.get(text.lower(), text))
+    except ValueError:
+        return text
