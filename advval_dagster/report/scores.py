@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from advval_dagster.engine.checks import SCORE_CHECK
 from advval_dagster.report import words
 from advval_dagster.report.advice import Advice, as_flags
 from advval_dagster.report.ways_on import decision_advice
@@ -34,8 +33,7 @@ def has_remedies(found: Assessment) -> bool:
 
 
 def needs_attention(found: Assessment) -> bool:
-    warns = (one.name == SCORE_CHECK and one.verdict != "pass" for one in found.result.checks)
-    return bool(found.cannot_know) or any(warns)
+    return bool(found.cannot_know or (found.score_check and found.score_check.verdict != "pass"))
 
 
 def headline(found: Assessment) -> str:

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from advval_dagster.result import FORMAT, Facts, Result
+from advval_dagster.result import FORMAT, CheckResult, Facts, Result
+
+SCORE_CHECK = "score_as_expected"
 
 Action = Literal["keep", "drop", "reweight"]
 # Whose the scores are: a model fitted on train, a fitted one's refitted copy, or a deployed one.
@@ -64,6 +66,11 @@ class Assessment(Scores):
     @property
     def best_remedy(self) -> Remedy | None:
         return next((remedy for remedy in self.remedies if remedy.best), None)
+
+    @property
+    def score_check(self) -> CheckResult | None:
+        """The answer of `score_as_expected`. Assessments of 0.2.0 have none."""
+        return next((check for check in self.result.checks if check.name == SCORE_CHECK), None)
 
     def to_dict(self) -> dict[str, Any]:
         own = self.model_dump(mode="json", exclude={"result"})

@@ -25,7 +25,7 @@ def test_the_scores_are_numbers_on_the_asset():
 
 def test_a_score_that_cannot_be_known_warns_and_is_not_plotted():
     run = materialized(build_assessment, deliveries(400, 2, further=6))
-    (check,) = run.get_asset_check_evaluations()
+    check, _ = run.get_asset_check_evaluations()
     assert (run.success, check.passed, check.severity.value) == (True, False, "WARN")
     assert "expected_score" not in check.metadata
     with pytest.raises(dg.DagsterInvalidDefinitionError, match="needs target="):

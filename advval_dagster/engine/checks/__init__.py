@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from advval_dagster.result.assessment import SCORE_CHECK
 from advval_dagster.settings import Settings
 
 if TYPE_CHECKING:
@@ -41,7 +42,6 @@ class Check:
 
 AUC_CHECK = "auc_below_threshold"
 LOAD_CHECK = "no_broken_load"
-SCORE_CHECK = "score_as_expected"
 SCORE_RULE = (
     "The model's real score is no lower than expected, and the expected one is high enough."
 )
@@ -60,6 +60,13 @@ CHECKS = (
         decides=True,
     ),
     Check(AUC_CHECK, "auc", "A classifier cannot tell the splits apart too well.", decides=True),
+    Check(
+        "predictions_follow_features",
+        "predictions",
+        "The logged predictions follow the features in test as they do in train.",
+        decides=True,
+        needs="prediction",
+    ),
     Check("no_shared_rows", "shared_rows", "Test rows occur in train no more than by duplication."),
     Check("no_new_gaps", "new_gaps", "No missing values or placeholders newly cover over 2%."),
     Check("no_target_leak", "target_leak", "No one column gives the target away.", needs="target"),

@@ -3,24 +3,19 @@
 It runs after the AUC's check, and gives that check's culprits their reliance.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from advval_dagster.engine.checks.check import Comparison, Outcome
+from advval_dagster.engine.checks.like_for_like import like_for_like, usual_reach
 from advval_dagster.engine.checks.target_skill import Estimate, TargetModel
 from advval_dagster.engine.columns.column import Column
-from advval_dagster.engine.model.binning import BINS
 from advval_dagster.engine.model.target_model import is_amount, labelled
-from advval_dagster.engine.sample.past_periods import (
-    MIN_PAST_PERIODS,
-    MIN_SCORED_ROWS,
-    past_periods,
-)
-from advval_dagster.engine.stats.balancing import balanced_weights, effective_size, with_staircase
-from advval_dagster.engine.stats.significance import prediction_reach, z_limit
+from advval_dagster.engine.sample.past_periods import MIN_SCORED_ROWS, past_periods
+from advval_dagster.engine.stats.significance import z_limit
 from advval_dagster.result import Culprit, LabelFault, TargetRelation
 from advval_dagster.result.wording import MATERIAL_RELIANCE, percent, skill_cost
 
@@ -28,10 +23,6 @@ FALSE_ALARMS = 0.002
 # Of what was expected. Imperfect weights can explain a smaller loss.
 SKILL_LOST, CORRELATION_LOST = 0.25, 0.5
 LEAST_FALL = 0.02  # where little was expected, a share of it is nothing
-# Test rows are compared only where, in every column, they outnumber train's by less than this.
-MAX_OUTNUMBERING, COARSE_BINS = 10, 16
-MIN_REACHED = 0.25  # of test's labelled rows
-MAX_BALANCED_COLUMNS = 8  # those whose means moved most
 # Of the expected correlation between prediction and label: what remains if the labels are only
 # renamed or rescaled, and what chance may leave if they are shuffled.
 MOSTLY_KEPT, MOSTLY_GONE = 0.7, 0.35
@@ -68,7 +59,7 @@ def run(comparison: Comparison) -> Outcome:
     altered = [culprit.column for culprit in culprits if culprit.defect]
     moving = comparison.facts["periods"].moving_columns if periods is not None else ()
     predictions = model.predictions(without=altered)
-    test, weights = _like_for_like(model, predictions, {*altered, *moving})
+    test, weights = like_for_like(model, predictions, {*altered, *moving})
     if weights is None:
         text = (
             f"The features' relation to {target.name!r} could not be compared: the splits' "
@@ -87,12 +78,14 @@ def run(comparison: Comparison) -> Outcome:
     usual = correlation(model.held, weights)
     has_skill = usual.is_real
     changed = has_skill and (
-        _has_fallen(expected, observed, SKILL_LOST, _usual_fall(skill, model.held, periods))
+        _has_fallen(
+            expected, observed, SKILL_LOST, usual_reach(skill, model.held, periods, FALSE_ALARMS)
+        )
         or _has_fallen(
             usual,
             correlation(test, None),
             CORRELATION_LOST,
-            _usual_fall(correlation, model.held, periods),
+            usual_reach(correlation, model.held, periods, FALSE_ALARMS),
         )
     )
     fault = _fault(model, predictions, weights, test, target if as_amount else None)
@@ -131,48 +124,10 @@ def _reliances(model: TargetModel, culprits: Sequence[Culprit], target: str) -> 
     return {"culprits": tuple(map(priced, culprits)), "joint_reliance": together}
 
 
-def _like_for_like(
-    model: TargetModel, predictions: np.ndarray, left_out: Collection[str]
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """The test rows that train reaches, and weights that make the held rows resemble them.
-
-    Elsewhere a model extrapolates, and fails with no change in the relation.
-    """
-    held, test = model.held, model.test
-    bins = model.bins[:, [column.name not in left_out for column in model.columns]]
-    reached = np.ones(len(test), bool)
-    for coarse in bins.T // (BINS // COARSE_BINS):
-        old, new = (np.bincount(coarse[rows], minlength=COARSE_BINS) for rows in (held, test))
-        is_crowded = new / len(test) > MAX_OUTNUMBERING * (old + 0.5) / len(held)
-        if is_crowded.any():
-            reached &= ~is_crowded[coarse[test]]
-    test = test[reached]
-    if len(test) < max(MIN_SCORED_ROWS, MIN_REACHED * len(reached)):
-        return test, None
-    rows = np.concatenate([held, test])
-    moved = np.abs(bins[held].mean(axis=0) - bins[test].mean(axis=0))
-    most_moved = np.argsort(-moved, kind="stable")[:MAX_BALANCED_COLUMNS]
-    terms = np.column_stack([*map(with_staircase, predictions[rows].T), bins[:, most_moved][rows]])
-    weights = balanced_weights(terms[: len(held)], terms[len(held) :])
-    enough = effective_size(weights) >= min(MIN_SCORED_ROWS, len(held)) / 2
-    return test, weights if enough else None
-
-
 def _has_fallen(expected: Estimate, observed: Estimate, share: float, usual_fall: float) -> bool:
     by_chance = z_limit(FALSE_ALARMS) * np.hypot(expected.error, observed.error)
     allowed = max(by_chance, share * expected.value, LEAST_FALL, usual_fall)
     return bool(expected.value - observed.value > allowed)
-
-
-def _usual_fall(
-    measure: Callable[[np.ndarray, None], Estimate], held: np.ndarray, periods: np.ndarray | None
-) -> float:
-    """How far a period may fall short for no other reason than that time passes."""
-    if periods is None:
-        return 0.0
-    own = (held[periods[held] == period] for period in np.unique(periods[held]))
-    values = [measure(rows, None).value for rows in own if len(rows) >= MIN_SCORED_ROWS]
-    return prediction_reach(values, FALSE_ALARMS) if len(values) >= MIN_PAST_PERIODS else 0.0
 
 
 def _fault(

@@ -20,7 +20,7 @@ SKILL_Z = z_limit(0.01)  # by which a model must beat the mean to have any skill
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure that is 0 for a model that knows nothing, and its standard error."""
+    """A figure and its standard error. A skill or a correlation is 0 if a model knows nothing."""
 
     value: float
     error: float
@@ -110,6 +110,14 @@ class TargetModel:
         value = weights @ products
         influence = products - value * (squares / variances[:, None]).mean(axis=0)
         return self._estimate(value, weights * influence, rows)
+
+    def excess(
+        self, predictions: np.ndarray, rows: np.ndarray, weights: np.ndarray | None = None
+    ) -> Estimate:
+        """By how much an amount lies above its prediction, on average. `weights` sum to 1."""
+        weights = np.full(len(rows), 1 / len(rows)) if weights is None else weights
+        errors = (self.outcomes - predictions)[rows, 0]
+        return self._estimate(weights @ errors, weights * (errors - weights @ errors), rows)
 
     def _estimate(self, value: float, influence: np.ndarray, rows: np.ndarray) -> Estimate:
         error = np.linalg.norm(np.bincount(self._clusters[rows], influence))

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from advval_dagster.engine.checks import SCORE_CHECK
 from advval_dagster.engine.checks.score import judged
 from advval_dagster.engine.compare import compare
 from advval_dagster.engine.model.workers import start_workers
@@ -22,7 +21,7 @@ from advval_dagster.engine.scores.expectation import Expectation, expect
 from advval_dagster.engine.scores.task import Responses, define_task
 from advval_dagster.errors import InputError
 from advval_dagster.result import CheckResult, Result
-from advval_dagster.result.assessment import Assessment, Remedy, Scores, Source
+from advval_dagster.result.assessment import SCORE_CHECK, Assessment, Remedy, Scores, Source
 from advval_dagster.settings import Settings
 
 log = logging.getLogger(__name__)

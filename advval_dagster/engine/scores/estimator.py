@@ -59,7 +59,7 @@ class Estimator:
         self._labels: LikelyLabels = (
             LikelyAmounts(task, rows, self._known, responses, terms, columns, log_ratios)
             if task.classes is None
-            else LikelyClasses(task, rows, self._known, responses, terms)
+            else LikelyClasses(task, rows, self._known, responses, terms, log_ratios)
         )
 
     def estimate(self, rows: np.ndarray) -> Estimate:

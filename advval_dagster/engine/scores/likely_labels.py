@@ -32,7 +32,13 @@ class LikelyClasses:
     """The model's own scores, recalibrated, then corrected where the features show it to err."""
 
     def __init__(
-        self, task: Task, rows: np.ndarray, known: int, responses: Responses, terms: np.ndarray
+        self,
+        task: Task,
+        rows: np.ndarray,
+        known: int,
+        responses: Responses,
+        terms: np.ndarray,
+        log_ratios: np.ndarray,
     ) -> None:
         assert task.classes is not None
         self._classes, scores = task.classes, class_scores(task, responses)
@@ -41,7 +47,7 @@ class LikelyClasses:
         labels, is_binary = task.labels[rows[:known]], len(task.classes) == 2
         chances = np.column_stack(
             [
-                _chances(scores[:, place], labels == task.classes[place], terms)
+                _chances(scores[:, place], labels == task.classes[place], terms, log_ratios)
                 for place in ([-1] if is_binary else range(len(task.classes)))
             ]
         )
@@ -52,18 +58,22 @@ class LikelyClasses:
         return np.tile(self._classes, (len(chosen), 1)), self._chances[chosen]
 
 
-def _chances(scores: np.ndarray, is_class: np.ndarray, terms: np.ndarray) -> np.ndarray:
+def _chances(
+    scores: np.ndarray, is_class: np.ndarray, terms: np.ndarray, log_ratios: np.ndarray
+) -> np.ndarray:
     if is_class.all() or not is_class.any():
         return np.full(len(scores), is_class.mean()).clip(SUREST, 1 - SUREST)
     known = np.arange(len(is_class))
     # What a smooth fit cannot follow in the scores is often the model's noise, and counts for less.
     own = np.column_stack([scores, shrunk_fit(terms, scores)]) / (scores.std() or 1)
-    calibrated = log_odds(own - own.mean(axis=0), known, is_class)
-    chances = expit(calibrated[known]).clip(SUREST, 1 - SUREST)
-    variances = chances * (1 - chances)
-    # One step of Newton's method on the logistic loss.
-    corrected = calibrated + shrunk_fit(terms, (is_class - chances) / variances, variances)
-    return expit(corrected).clip(SUREST, 1 - SUREST)
+    odds = log_odds(own - own.mean(axis=0), known, is_class)
+    # The scores may be too high or low in some rows, and may say less in rows that are like test's.
+    fading = standardized(np.column_stack([odds, log_ratios])).prod(axis=1, keepdims=True)
+    for correction in (terms, fading):  # each is a step of Newton's method on the logistic loss
+        chances = expit(odds[known]).clip(SUREST, 1 - SUREST)
+        variances = chances * (1 - chances)
+        odds = odds + shrunk_fit(correction, (is_class - chances) / variances, variances)
+    return expit(odds).clip(SUREST, 1 - SUREST)
 
 
 class LikelyAmounts:

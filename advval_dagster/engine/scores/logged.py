@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from advval_dagster.engine.sample.current_rows import current_rows
 from advval_dagster.engine.scores.frames import own_series
 from advval_dagster.engine.scores.task import Responses, Task
 from advval_dagster.errors import InputError
@@ -28,6 +29,8 @@ def logged_answers(task: Task) -> tuple[Task, Responses]:
                 "probabilities. If the target is an amount, choose a scorer for one with scoring=."
             )
         usable = is_chance & ((values.sum(axis=1) > 0) | (len(names) == 1))
+    for name in names:  # a new normal of the predictions is a new model
+        usable &= current_rows(task.splits, name)
     train, test, scored = (rows[usable[rows]] for rows in (task.train, task.test, task.scored))
     if len(train) < MIN_ROWS or len(np.unique(task.labels[train])) < 2:
         raise InputError(
