@@ -86,7 +86,14 @@ def _is_for_a_defect(stop: Record) -> bool:
 
 def _is_covered(stop: Record, day: date, settings: Settings) -> bool:
     """Whether `settings` allow every defect for which the partition of `day` was stopped."""
-    anew = [column for column, start in settings.new_normal.items() if start <= day]
+    # What was stopped although a new normal was in force is another defect than the one it allows.
+    made = stop.diagnosis.decisions if stop.diagnosis else []
+    known = {(one.column, one.day) for one in made if one.setting == "new_normal"}
+    anew = [
+        column
+        for column, start in settings.new_normal.items()
+        if start <= day and (column, str(start)) not in known
+    ]
     if WHOLE_TABLE in anew:
         return True
     if stop.diagnosis and stop.diagnosis.broken_load:  # even one that is waived is no baseline

@@ -102,15 +102,14 @@ def run_the_code(found, table, judged):
 
 
 def test_the_code_sets_up_a_gate_that_gives_the_replays_verdicts():
-    """A defect outlasts the lookback, a day drifts, and another column changes for good."""
-    table = in_cents(feed(days=17), 6, 11)
-    table = spoiled(table, "weight", lambda weight: weight * 1000, on_days(table, 14))
-    table = table[~on_days(table, 12, 12) | (table["age"] > 45)]
-    found = replayed(table, lookback=5, periods=12)
-    assert found.suggested_settings["new_normal"] == {"weight": day(14)}
-    expected = replay(table, lookback=5, periods=12, **found.suggested_settings)
-    assert verdicts(expected).startswith("pfffffff")
-    went_on = run_the_code(found, table, 12)
+    """A column changes for good, and then has a defect that outlasts the lookback."""
+    table = in_cents(feed(days=16), 5)
+    table = spoiled(table, "price", lambda price: -price, on_days(table, 7, 13))
+    found = replayed(table, lookback=5)
+    assert found.suggested_settings["new_normal"] == {"price": day(5)}
+    expected = replay(table, lookback=5, **found.suggested_settings)
+    assert verdicts(expected) == "ppfffffffpp"
+    went_on = run_the_code(found, table, 11)
     assert went_on == [period.verdict != "fail" for period in expected.periods]
 
 
