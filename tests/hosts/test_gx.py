@@ -80,7 +80,8 @@ def test_a_sql_batch_is_sampled_in_the_database(files, as_query):
         20_000,
         pytest.approx(0.75, abs=0.03),
     )
-    assert (outcome.success, 1500 <= len(fetched) < 1600) == (False, True)
+    # The search of every row adds a line of aggregates for each of the 3 plans on each of 365 days.
+    assert (outcome.success, 1500 <= len(fetched) < 1600 + 3 * 365) == (False, True)
 
 
 def test_a_sorted_batch_in_postgresql_is_sampled_evenly(files):
@@ -138,7 +139,7 @@ def test_a_saved_checkpoint_runs_elsewhere_and_builds_data_docs(files, browser):
     page = browser.new_page(offline=True)
     page.goto(next(files.glob("gx/uncommitted/data_docs/*/validations/**/*.html")).as_uri())
     for text in (
-        f"AUC {auc:.3f}",
+        f"1 column to blame; AUC {auc:.3f}",
         "fails above 0.7",
         f"'{' '.join(AWKWARD_NAMES)}' (unit)",
         "'age' is accepted",
