@@ -12,6 +12,7 @@ from advval_dagster.tables.sampled import SampledTable
 MIN_DISTINCT_RECORDS = MIN_ROWS / 2  # a few identical rows in a small sample are no fault
 MIN_EFFECTIVE_ROWS = MIN_ROWS / 3  # with fewer, chance alone reaches an AUC of 0.9
 NEAR_NAMES, NEAR_RATIO = 10, 0.65  # difflib's default of 0.6 pairs unrelated short names
+PREDICTION = "prediction"  # the reason for a column that a check of its own judges
 NO_COLUMN_LEFT = (
     "No column is left to compare. Pass tables that share a feature column with values in it, "
     "shorten ignore=, or name a column that only looks like an ID in keep=."
@@ -27,14 +28,14 @@ def set_aside_by_request(
     for name in train.names + test.names:
         if name == settings.target:
             reasons[name] = "target"
-        elif name in settings.prediction_columns:
-            reasons[name] = "prediction"
         elif name == settings.group:
             reasons[name] = "group"
         elif name == settings.time_column:
             reasons[name] = "time column"
         elif name in settings.ignore:
             reasons[name] = "ignored"
+        elif name in settings.prediction_columns:
+            reasons[name] = PREDICTION
         elif wanted is not None and name not in wanted:
             reasons[name] = "not in features"
     return reasons
