@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 from common import gaussian, real_table, seconds, show
 from scipy.special import expit, ndtri
+from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, mean_absolute_error, roc_auc_score
 from sklearn.model_selection import KFold, cross_val_predict
 from xgboost import XGBClassifier, XGBRegressor
@@ -115,8 +116,7 @@ def kind_of(labels):
 
 
 def answers(model, features):
-    is_classifier = isinstance(model, XGBClassifier)
-    return model.predict_proba(features) if is_classifier else model.predict(features)
+    return model.predict_proba(features) if is_classifier(model) else model.predict(features)
 
 
 def scored(kind, labels, said):
@@ -154,32 +154,42 @@ def is_near_best(found, model, train, test, target):
     return lead <= 2 * first.std(), lead <= 2 * (first - second).std(), first.std()
 
 
-def for_nannyml(path, model, train, test, target):
-    """Its reference is every training row, with an out-of-fold prediction."""
-    kind, features = kind_of(train[target]), train.columns.drop(target)
-    method = "predict" if kind == "amount" else "predict_proba"
+def logged(frame, target, said):
+    """The rows with a model's output, under the names that nannyml_estimates.py reads."""
+    own = frame.drop(columns=target).reset_index(drop=True)
+    own = own.set_axis([f"x{i}" for i in range(own.shape[1])], axis=1)
+    own = own.assign(y=frame[target].to_numpy())
+    if said.ndim == 1:
+        return own.assign(y_pred=said.astype(float))
+    chances = {f"p{i}": said[:, i].astype(float) for i in range(said.shape[1])}
+    return own.assign(y_pred=said.argmax(axis=1), **chances)
+
+
+def out_of_fold(model, train, test, target):
+    """The reference is every training row, with an out-of-fold prediction."""
+    features = train.columns.drop(target)
+    method = "predict_proba" if is_classifier(model) else "predict"
     folds = KFold(5, shuffle=True, random_state=0)
     held = cross_val_predict(model, train[features], train[target], cv=folds, method=method)
     seen = answers(model.fit(train[features], train[target]), test[features])
-    for side, frame, said in (("reference", train, held), ("analysis", test, seen)):
-        own = frame[features].set_axis([f"x{i}" for i in range(len(features))], axis=1)
-        own = own.assign(y_pred=said if kind == "amount" else said.argmax(axis=1))
-        if kind != "amount":
-            own = own.assign(**{f"p{i}": said[:, i].astype(float) for i in range(said.shape[1])})
-        if side == "reference":
-            own["y"] = frame[target]
-        own.reset_index(drop=True).to_parquet(f"{path}.{side}")
+    return logged(train, target, held), logged(test, target, seen)
+
+
+def write_case(path, reference, today):
+    reference.to_parquet(f"{path}.reference")
+    today.drop(columns="y", errors="ignore").reset_index(drop=True).to_parquet(f"{path}.analysis")
 
 
 def nannyml_estimates(folder):
-    if "NANNYML" not in os.environ:
-        return {}
-    quiet = os.environ | {"NML_DISABLE_USAGE_LOGGING": "1", "DO_NOT_TRACK": "1"}
-    script = Path(__file__).with_name("nannyml_estimates.py")
-    subprocess.run(
-        [os.environ["NANNYML"], script, folder], env=quiet, check=True, stdout=subprocess.DEVNULL
-    )
-    return json.loads(Path(folder, "estimates.json").read_text())
+    """By each case's number. Empty without NANNYML."""
+    found = {}
+    if "NANNYML" in os.environ:
+        quiet = {"NML_DISABLE_USAGE_LOGGING": "1", "DO_NOT_TRACK": "1", "OMP_NUM_THREADS": "1"}
+        command = os.environ["NANNYML"], Path(__file__).with_name("nannyml_estimates.py"), folder
+        subprocess.run(command, env=os.environ | quiet, check=True, stdout=subprocess.DEVNULL)
+        found = json.loads(Path(folder, "estimates.json").read_text())
+    columns = ["nannyml", "nannyml_seconds"]
+    return pd.DataFrame(list(found.values()), list(map(int, found)), columns, float)
 
 
 def errors_of(found):
@@ -209,7 +219,7 @@ def biased():
             found = assess(train, test, target=target, model=model, seed=seed)
             near, paired, noise = is_near_best(found, model, train, test, target)
             if "NANNYML" in os.environ:
-                for_nannyml(f"{folder}/{place}", model, train, test, target)
+                write_case(f"{folder}/{place}", *out_of_fold(model, train, test, target))
             cases.append(
                 {"table": name, "kind": kind, "scoring": found.scoring, "truth": found.test_score}
                 | errors_of(found)
@@ -217,7 +227,7 @@ def biased():
             )
         rival = nannyml_estimates(folder)
     cases = pd.DataFrame(cases)
-    cases["nannyml"] = abs(cases.truth - [rival.get(str(at), np.nan) for at in cases.index])
+    cases["nannyml"] = abs(cases.truth - rival.nannyml.reindex(cases.index))
     known = cases.dropna(subset="assess")
     errors = ["cv", "nannyml", "assess", "floor"]
     means = known.groupby("table", sort=False)[errors].mean()

@@ -1,7 +1,8 @@
-"""NannyML's estimate for each case that assess.py wrote to a folder. It runs in its own Python."""
+"""NannyML's estimate of each case in a folder, and its CPU time. It runs in its own Python."""
 
 import json
 import sys
+import time
 import warnings
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 
 def estimate(reference, analysis):
+    start = time.process_time()
     chances = [name for name in analysis if name.startswith("p")]
     common = {"y_pred": "y_pred", "y_true": "y", "chunk_size": len(analysis)}
     if not chances:
@@ -30,7 +32,7 @@ def estimate(reference, analysis):
         )
     found = estimator.fit(reference).estimate(analysis).filter(period="analysis").to_df()
     value = float(found[metric, "value"].iloc[0])
-    return value if chances else -value
+    return value if chances else -value, time.process_time() - start
 
 
 warnings.simplefilter("ignore")
