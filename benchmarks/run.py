@@ -12,6 +12,7 @@ NAMES = (
     "power",
     "findings",
     "assess",
+    "deployed",
     "scaling",
     "interfaces",
     "replay",

@@ -67,6 +67,10 @@ PAGES = {
     "docs/serving.md": ("", SERVING_CHECK),
     "docs/score-gap.md": ("", "assert len(validation_rows) == 1000"),
     "docs/assess.md": ("", "assert found.expected_score and score.assets"),
+    "docs/monitoring.md": (
+        "",
+        "assert retrained.output_for_node('next_model').n_features_in_ == 2",
+    ),
     "docs/great-expectations.md": (
         "",
         README_SETUP + "assert dg.materialize([train_split, test_split, *gate.assets]).success",

@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from advval_dagster.engine.remedies.density_ratio import clipped, probability
+from advval_dagster.engine.remedies.density_ratio import probability
 from advval_dagster.engine.remedies.weights import learn_weights
 from advval_dagster.engine.sample.splits import read_splits
+from advval_dagster.engine.scores.ratios import clipped
 from advval_dagster.errors import InputError
 from advval_dagster.report.files import written_whole
 from advval_dagster.result import WeightsSummary

@@ -17,6 +17,7 @@ from advval_dagster.engine.history.study import Study
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.sample.on_demand import OnDemand
 from advval_dagster.engine.sample.periods import MIN_PERIODS
+from advval_dagster.engine.sample.selection import PREDICTION
 from advval_dagster.engine.sample.splits import Splits
 from advval_dagster.settings import WHOLE_TABLE
 
@@ -91,10 +92,11 @@ class Baseline:
         return [Departure(one, self.timeline) for one in found]
 
     def names_of_rows(self) -> list[Marginals]:
-        """The IDs and the group. Their values are new by nature, but must not be lost."""
+        """The IDs, the group and the predictions. Their values may be new, but must not be lost."""
         splits = self.splits
         columns = [*splits.identifiers, *filter(None, [splits.group])]
-        return [self.sides_of(column.name) for column in columns]
+        logged = [name for name, why in splits.set_aside.items() if why == PREDICTION]
+        return [self.sides_of(name) for name in (*(one.name for one in columns), *logged)]
 
     @cached_property
     def table_periods(self) -> np.ndarray:

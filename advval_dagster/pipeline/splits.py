@@ -198,24 +198,29 @@ class SplitAssets:
     ) -> tuple[Any, Any]:
         if self.lookback is not None and partition is not None:
             return self._looked_back(context, partition, earlier, settings.time_column is None)
-
-        def loaded(role: str, split: Split) -> Any:
-            keys = self._input_keys(context, role, partition)
-            if self.loader:
-                return self._from_loader(context, role, keys, partition)
-            value = inputs[role]
-            # An IO manager may leave out partitions that do not exist.
-            if isinstance(value, dict) and (held := [key for key in keys or () if key in value]):
-                return _table(split, [value[key] for key in held])
-            if keys is None or set(keys) == set(context.asset_partition_keys_for_input(role)):
-                return _table(split, [value])
-            # Files come as a dict by partition, but a database gives a whole range as one frame.
-            return _table(split, [split.load(context, key) for key in keys])
-
-        train, test = loaded("train", self.train), loaded("test", self.test)
+        train, test = (self._loaded(context, inputs, role, partition) for role in self.by_role)
         if self.loader:
             refuse_same_table(train, test)
         return train, test
+
+    def _loaded(
+        self,
+        context: dg.OpExecutionContext,
+        inputs: dict[str, Any],
+        role: str,
+        partition: str | None,
+    ) -> Any:
+        split, keys = self.by_role[role], self._input_keys(context, role, partition)
+        if self.loader:
+            return self._from_loader(context, role, keys, partition)
+        value = inputs[role]
+        # An IO manager may leave out partitions that do not exist.
+        if isinstance(value, dict) and (held := [key for key in keys or () if key in value]):
+            return _table(split, [value[key] for key in held])
+        if keys is None or set(keys) == set(context.asset_partition_keys_for_input(role)):
+            return _table(split, [value])
+        # Files come as a dict by partition, but a database gives a whole range as one frame.
+        return _table(split, [split.load(context, key) for key in keys])
 
     def _from_loader(
         self,
@@ -271,22 +276,32 @@ class SplitAssets:
     def _looked_back(
         self, context: dg.OpExecutionContext, partition: str, earlier: list[str], timed: bool
     ) -> tuple[Any, Any]:
-        split = self.test
         if not earlier:
             raise InputError(
                 f"No partition before {partition} is there to compare it with. "
                 "Materialize the earlier ones, or start from a later partition."
             )
+        before = self._joined(context, "train", earlier, partition, timed)
+        return before, self._joined(context, "test", [partition], partition, timed)
+
+    def _joined(
+        self,
+        context: dg.OpExecutionContext,
+        role: str,
+        keys: list[str],
+        partition: str | None,
+        timed: bool,
+    ) -> Any:
+        """These partitions of a split as one table, with each one's start if `timed`."""
         if self.loader:
-            before = self._from_loader(context, "train", earlier, partition)
-            return before, self._from_loader(context, "test", [partition], partition)
-        parts = {key: split.load(context, key) for key in (*earlier, partition)}
+            return self._from_loader(context, role, keys, partition)
+        split = self.by_role[role]
+        parts = {key: split.load(context, key) for key in keys}
         if timed and all(isinstance(part, pd.DataFrame) for part in parts.values()):
             parts = {
                 key: part.assign(**{PARTITION_TIME: self.start(key)}) for key, part in parts.items()
             }
-        *past, present = parts.values()
-        return _table(split, past), _table(split, [present])
+        return _table(split, list(parts.values()))
 
     def start(self, partition: str) -> pd.Timestamp:
         """On the partitions' own clock, by which their days and weeks run."""

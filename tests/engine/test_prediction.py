@@ -1,5 +1,7 @@
 """`prediction=`: a deployed model's logged output."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from scipy.special import expit, softmax
 from sklearn.metrics import accuracy_score, mean_absolute_error, roc_auc_score
 
 from advval_dagster import Assessment, InputError, assess, validate
+from advval_dagster.cli.main import main
 
 LOGGED = {"target": "late", "prediction": "score"}
 FOLLOWS = "predictions_follow_features"
@@ -176,6 +179,14 @@ def test_predictions_that_left_the_features_are_a_defect(fault, today):
     assert "score" not in [one.column for one in result.importances]
 
 
+@pytest.mark.parametrize(("value", "kind"), [(np.nan, "missing"), (-1.0, "placeholder")])
+def test_rows_that_the_model_did_not_score_are_a_defect(value, kind):
+    today = TODAY.assign(score=TODAY["score"].mask(TODAY.index < 100, value))
+    found = assess(REFERENCE, today, **LOGGED)
+    assert [(one.column, one.kind) for one in found.result.culprits] == [("score", kind)]
+    assert (found.result.verdict, found.scored_rows) == ("fail", len(today) - 100)
+
+
 def test_predictions_that_moved_with_the_features_are_not_blamed():
     result = validate(timed(4000, 1), timed(4000, 2, 1.5), target="minutes", prediction="score")
     assert (named(result), check(result, FOLLOWS).verdict) == (["distance"], "pass")
@@ -220,3 +231,15 @@ def test_a_new_model_has_a_way_on(way_on):
 def test_mistakes_are_explained(today, options, message):
     with pytest.raises(InputError, match=message):
         assess(REFERENCE[:300], today[:300], **LOGGED | options)
+
+
+def test_the_shell_takes_a_column_or_one_for_each_class(found, tmp_path, capsys):
+    paths = [str(tmp_path / name) for name in ("reference.parquet", "today.parquet")]
+    for side, path in zip((REFERENCE, FURTHER), paths, strict=True):
+        side.assign(other=1 - side["score"]).to_parquet(path)
+    for flags in (["score", "--ignore", "other"], ["0=other", "1=score"]):
+        flags += ["--target", "late", "--max-score-drop", "0.03", "--json"]
+        assert main(["assess", *paths, "--prediction", *flags]) == 0
+        printed = Assessment.from_dict(json.loads(capsys.readouterr().out))
+        assert printed.expected_score == pytest.approx(found.expected_score)
+        assert printed.score_check.verdict == "warn"

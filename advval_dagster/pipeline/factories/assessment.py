@@ -10,6 +10,7 @@ from advval_dagster.pipeline.config import settings_at_load
 from advval_dagster.pipeline.factories.assets import asset_key, frame_asset
 from advval_dagster.pipeline.gate import Gate
 from advval_dagster.pipeline.loading import Load
+from advval_dagster.pipeline.pooling import PooledSplits
 from advval_dagster.pipeline.splits import AssetLike, SplitAssets
 from advval_dagster.settings import Options
 
@@ -20,6 +21,7 @@ def build_assessment(
     test: AssetLike,
     name: str = "expected_score",
     model: Any = None,
+    pool: int | None = None,
     lookback: int | None = None,
     partitions_def: dg.PartitionsDefinition | None = None,
     load: Load | None = None,
@@ -35,14 +37,18 @@ def build_assessment(
 ) -> dg.Definitions:
     """Add the asset `name`: the score to expect on test, with a row for each remedy.
 
-    Its scores are numbers in its metadata, which Dagster plots over time. Its check
-    `expected_score_is_known` warns where there is no estimate, and stops nothing.
+    Its scores are numbers in its metadata, which Dagster plots over time. It has two checks,
+    which warn and stop nothing: `expected_score_is_known` where there is no estimate, and
+    `score_as_expected` where the real score is lower than expected, or the expected one has fallen
+    by more than `max_score_drop`.
 
     Args:
         train: The training split, as an asset, a spec or a key.
         test: The test split, likewise. It may lack the target.
         name: The new asset's.
-        model: As in `assess`.
+        model: As in `assess`. For a model that is deployed, set `prediction` instead.
+        pool: How many of test's latest time partitions to take together, the judged one included.
+            With `lookback`, train is the partitions before those.
         lookback, partitions_def, load, required_resource_keys:
             As in `build_adversarial_validation`.
         automation_condition, key_prefix, group_name, owners, tags, io_manager_key, op_tags:
@@ -59,6 +65,7 @@ def build_assessment(
             defs = dg.Definitions.merge(dg.Definitions(assets=[train_split, test_split]), score)
     """
     splits = SplitAssets.of(train, test, partitions_def, lookback, load)
+    splits = splits if pool is None else PooledSplits.pooling(splits, pool)
     chosen = settings_at_load(settings)
     if chosen.target is None:
         raise dg.DagsterInvalidDefinitionError("build_assessment needs target=.")

@@ -18,12 +18,13 @@ def asset_key(prefix: str | Sequence[str] | None, name: str) -> dg.AssetKey:
 
 def frame_asset(gate: Gate, **attributes: Any) -> dg.AssetsDefinition:
     splits = gate.splits
+    loaded = [one.key for one in splits.ins.values()]
 
     @dg.asset(
         key=gate.asset,
         ins=splits.ins,
         config_schema=config_schema(gate.settings),
-        deps=None if splits.ins else splits.deps,
+        deps=[dep for dep in splits.deps if dep.asset_key not in loaded],
         dagster_type=pd.DataFrame,
         partitions_def=splits.partitions_def,
         metadata=partition_metadata(splits.partitions_def),
