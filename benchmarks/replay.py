@@ -49,21 +49,21 @@ TABLES = {
 }
 
 
+def clocks():
+    """Seconds, and CPU seconds with those of the processes that this one has waited for."""
+    children = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    return np.array([time.perf_counter(), time.process_time() + children])
+
+
 def in_this_process(path, page, days):
-    start = time.perf_counter(), time.process_time()
+    start = clocks()
     found = replay(path, time_column="departure", lookback=LOOKBACK, periods=days, progress=False)
     page.write_text(found.to_html(), encoding="utf-8")
-    return time.perf_counter() - start[0], time.process_time() - start[1]
+    return clocks() - start
 
 
 def as_process(*command):
     """Its seconds and CPU seconds, and what it printed."""
-
-    def clocks():
-        return np.array(
-            [time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])]
-        )
-
     start = clocks()
     ran = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
     return clocks() - start, ran.stdout
