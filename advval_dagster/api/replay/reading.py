@@ -30,9 +30,7 @@ from advval_dagster.tables.sampled import SampledTable
 from advval_dagster.tables.sampling import balance, sample_table
 from advval_dagster.tables.table import Answer, Batch, RowSample, take_rows
 
-WHOLE_CELLS = (
-    20_000_000  # up to so many, every row is held, and no verdict rests on a second sample
-)
+WHOLE_CELLS = 20_000_000  # up to so many, every row is held, so that the verdicts are the gate's
 LEAST_HELD = 1000  # rows of a period: the history needs more than a small `max_rows` would give
 
 
@@ -163,10 +161,9 @@ def read_periods(table: object, settings: Settings, wanted: int) -> HeldPeriods:
         cut = calendar.of_dates(times, source.rows, zone, settings, wanted)
     else:
         cut = calendar.of_numbers(times, settings, wanted)
-    edges = cut.edges
     request = partial(period_request, column, seed=settings.seed)
 
-    counts = source.sample_periods(request(edges, np.zeros(len(edges) - 1)), [column.name])
+    counts = source.sample_periods(request(cut.edges, np.zeros(len(cut.edges) - 1)), [column.name])
     filled = np.flatnonzero(counts.table_rows)
     is_unfinished = _is_going_on(cut, filled[-1])
     kept = filled[: -1 if is_unfinished and len(filled) > 1 else None][-wanted:]
@@ -176,7 +173,7 @@ def read_periods(table: object, settings: Settings, wanted: int) -> HeldPeriods:
         held = np.minimum(held, max(settings.max_rows, LEAST_HELD))
     _refuse_too_many_cells(int(held.sum()), len(source.columns))
     rates = held / np.maximum(counts.table_rows[span], 1)
-    drawing = request(edges[span.start : span.stop + 1], rates)
+    drawing = request(cut.edges[span.start : span.stop + 1], rates)
     drawn = source.sample_periods(drawing, list(source.columns))
 
     order = np.argsort(drawn.period, kind="stable")
