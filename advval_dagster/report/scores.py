@@ -6,7 +6,7 @@ from typing import NamedTuple
 from advval_dagster.report import words
 from advval_dagster.report.advice import Advice, as_flags
 from advval_dagster.report.ways_on import decision_advice
-from advval_dagster.result.assessment import Assessment, Remedy
+from advval_dagster.result.assessment import Assessment, Interval, Remedy
 from advval_dagster.result.assessment import figure as figure
 from advval_dagster.result.wording import quoted
 
@@ -66,7 +66,7 @@ def next_steps(found: Assessment) -> Iterator[str]:
         ignore = [*result.settings["ignore"], *best.columns]
         yield f"{opening} from the model, and rerun with ignore={ignore!r}"
     elif best.action == "reweight":
-        yield "Fit the model with the sample weights that `reweight`, or `advval weights`, gives."
+        yield "Fit the model with the sample weights that reweight() or advval weights gives."
     elif result.verdict == "fail":
         yield "Leave the model as it is. A gate would still stop on this shift."
         yield from decision_advice(result)
@@ -100,18 +100,22 @@ def findings(found: Assessment) -> Iterator[str]:
         sampled = " sampled" if rows.test_sampled < rows.test else ""
         which = f"the {scored:,} of test's {rows.test_sampled:,}{sampled} rows that have a label,"
     beside = ""
-    if place := _place(found):
-        low, high = map(figure, found.scored_interval or ())
-        own = f"the {low} to {high} expected of those rows"
-        beside = f", {place} {'that interval' if found.scored_interval == interval else own}"
+    if own := _own_interval(found):
+        named = f"the {figure(own[0])} to {figure(own[1])} expected of those rows"
+        beside = f", {_place(found)} {'that interval' if own == interval else named}"
     yield f"On {which} it scores {figure(found.test_score)}{beside}."
+
+
+def _own_interval(found: Assessment) -> Interval | None:
+    """For the rows that were scored. Release 0.2.0 did not tell those from the others."""
+    return found.expected_interval if found.scored_rows is None else found.scored_interval
 
 
 def _place(found: Assessment) -> str | None:
     """Where the real score lies beside its interval."""
-    if found.test_score is None or found.scored_interval is None:
+    if found.test_score is None or (interval := _own_interval(found)) is None:
         return None
-    low, high = found.scored_interval
+    low, high = interval
     return "below" if found.test_score < low else "above" if found.test_score > high else "in"
 
 

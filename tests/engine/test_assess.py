@@ -1,7 +1,9 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import deliveries
+from helpers import ROOT, deliveries
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.metrics import f1_score, make_scorer, mean_absolute_error
@@ -107,6 +109,24 @@ def test_with_a_defect_only_dropping_it_has_a_score():
     found = assess(TRAIN, deliveries(500, 2).assign(load=-999.0), target="minutes")
     assert "defect in 'load'" in found.cannot_know
     assert [one.columns for one in found.remedies if one.expected_score] == [("load",)]
+
+
+def test_a_defect_is_to_be_mended_first_and_a_labelled_test_is_not_to_be_labelled():
+    train, test = (one.eval("load = load + 9") for one in (TRAIN, deliveries(500, 2, further=6)))
+    text = str(assess(train, test.eval("load = load * 100"), target="minutes"))
+    assert "The best remedy is to mend 'load'" in text.splitlines()[0]
+    assert "hardly overlap" in text
+    assert "label some of test" not in text
+
+
+def test_an_assessment_of_the_last_release_opens_whole():
+    stored = json.loads((ROOT / "tests/stored/assessment_2.json").read_text())
+    found = Assessment.from_dict(stored)
+    own = {name: value for name, value in stored.items() if name != "result"}
+    assert own.items() <= found.to_dict().items()
+    assert (found.source, found.score_check) == ("fitted", None)
+    assert "in that interval" in str(found)
+    assert "The best remedy is to" in found.to_html()
 
 
 def test_an_entitys_rows_stay_in_one_fold(rng):

@@ -13,9 +13,9 @@ Finding = tuple[bool, str]  # whether all is well, and a sentence or two
 
 
 def run(comparison: Comparison) -> Outcome:
-    facts, settings = comparison.facts, comparison.settings
+    settings = comparison.settings
     try:
-        scores = deployed_scores(comparison.splits, settings, facts["culprits"], facts["periods"])
+        scores = deployed_scores(comparison.splits, settings, comparison.facts)
     except InputError as error:  # this check only warns, so it must not stop the others
         return Outcome("warn", f"The predictions could not be scored: {error}")
     return judged(scores, settings)

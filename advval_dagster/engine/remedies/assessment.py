@@ -31,7 +31,7 @@ def assess_logged(splits: Splits, settings: Settings) -> Assessment:
     """Of the model whose output `prediction` names. To price a remedy would take a refit."""
     result = compare(splits, settings, skip=SCORE_CHECK)
     with start_workers(settings.threads):
-        scores = deployed_scores(splits, settings, result.culprits, result.periods)
+        scores = deployed_scores(splits, settings, dict(result))
     keep = Remedy(
         action="keep", expected_score=scores.expected_score, cannot_know=scores.cannot_know
     )

@@ -1,6 +1,7 @@
 """The scores of a deployed model, from its logged output. Nothing of the user's is fitted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from typing import Any
 
 from advval_dagster.engine.sample.past_periods import MIN_SCORED_ROWS
 from advval_dagster.engine.sample.splits import Splits
@@ -9,26 +10,25 @@ from advval_dagster.engine.scores.expectation import Expectation, expect, obstac
 from advval_dagster.engine.scores.logged import logged_answers
 from advval_dagster.engine.scores.ratios import MAX_UNREACHED, unreached_share
 from advval_dagster.engine.scores.task import Responses, Task, define_task, taken
-from advval_dagster.result import Culprit, Periods
 from advval_dagster.result.assessment import Scores
 from advval_dagster.result.wording import MATERIAL_RELIANCE
 from advval_dagster.settings import Settings
 
 
-def deployed_scores(
-    splits: Splits, settings: Settings, culprits: Sequence[Culprit], periods: Periods | None
-) -> Scores:
-    """`culprits` and `periods` are what the comparison of the splits found."""
+def deployed_scores(splits: Splits, settings: Settings, facts: Mapping[str, Any]) -> Scores:
+    """`facts` are the fields of the `Result` of comparing the splits."""
     task, logged = logged_answers(define_task(splits, settings))
     validation_score = task.checked_score(task.train, taken(logged, task.train))
-    expected = _expected(task, logged, culprits, periods.moving_columns if periods else ())
+    expected = _expected(task, logged, facts)
     said = taken(logged, task.scored) if len(task.scored) else None
     return expected.beside(task, validation_score, said)
 
 
-def _expected(
-    task: Task, logged: Responses, culprits: Sequence[Culprit], moving: Sequence[str]
-) -> Expectation:
+def _expected(task: Task, logged: Responses, facts: Mapping[str, Any]) -> Expectation:
+    culprits, moving = (
+        facts["culprits"],
+        facts["periods"].moving_columns if facts["periods"] else (),
+    )
     if altered := [culprit.column for culprit in culprits if culprit.is_failing_defect]:
         return Expectation(obstacle(task, altered))
     if len(task.test) < MIN_SCORED_ROWS:
@@ -37,9 +37,11 @@ def _expected(
             f"{MIN_SCORED_ROWS}. Pool several periods"
         )
     held, said = taken(logged, task.train), taken(logged, task.test)
-    # A column that says nothing of the target, such as a date, may lie beyond train at no risk.
-    idle = [one.column for one in culprits if (one.reliance or 0) < MATERIAL_RELIANCE]
-    for left_out in (moving, [*moving, *idle])[: 1 + bool(idle)]:
+    choices = [moving]
+    # Columns that say nothing of the target, such as a date, may lie beyond train at no risk.
+    if culprits and (facts.get("joint_reliance") or 0) < MATERIAL_RELIANCE:
+        choices.append([*moving, *(culprit.column for culprit in culprits)])
+    for left_out in choices:
         compared = (*task.splits.sample.columns, *task.splits.waived)
         estimator = Estimator(task, held, said, [c for c in compared if c.name not in left_out])
         if (unreached := unreached_share(estimator.test_log_ratios)) <= MAX_UNREACHED:
