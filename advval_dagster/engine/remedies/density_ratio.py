@@ -15,7 +15,6 @@ from advval_dagster.engine.model.workers import Workers
 from advval_dagster.engine.sample.matching import key_columns
 from advval_dagster.engine.sample.sample import Sample
 from advval_dagster.engine.sample.splits import Splits
-from advval_dagster.engine.scores.ratios import clipped as clipped
 from advval_dagster.engine.stats.hashing import row_hashes
 from advval_dagster.settings import Settings
 from advval_dagster.tables.table import Batch
