@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from advval_dagster.api.assessment import assess
     from advval_dagster.api.replay.entry import replay
     from advval_dagster.api.reweighting import reweight
+    from advval_dagster.api.rows import flag_rows
     from advval_dagster.api.validation import validate
     from advval_dagster.engine.remedies.weights import Reweighting
     from advval_dagster.pipeline.alerts.sensor import build_alert_sensor
@@ -39,6 +40,7 @@ __all__ = [
     "build_alert_sensor",
     "build_assessment",
     "build_reweighting",
+    "flag_rows",
     "replay",
     "require_matching_splits",
     "reweight",
@@ -57,6 +59,7 @@ _HOMES = {
     "build_adversarial_validation": "pipeline.factories.validation",
     "assess": "api.assessment",
     "replay": "api.replay.entry",
+    "flag_rows": "api.rows",
     "reweight": "api.reweighting",
     "validate": "api.validation",
 }

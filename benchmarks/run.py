@@ -6,6 +6,8 @@ from pathlib import Path
 
 NAMES = (
     "yardstick",
+    "sweep",
+    "flags",
     "history",
     "selection",
     "false_alarms",

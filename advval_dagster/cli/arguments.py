@@ -15,6 +15,7 @@ TABLES = (
     "database's URL#table"
 )
 STATUSES = "exit status: 0 pass or warn, 1 fail, 2 could not evaluate"
+WRITTEN = "exit status: 0 if the file was written, 2 if not"
 ESTIMATED = "exit status: 0 with an expected score, 2 without one"
 
 
@@ -41,13 +42,18 @@ def parser() -> Parser:
             "--html", type=Path, metavar="FILE", help="Write the report as a page."
         )
     weights = _command(commands, "weights", "Weigh each training row so that train resembles test.")
-    weights.add_argument(
-        "--out",
-        type=Path,
-        metavar="FILE",
-        required=True,
-        help="A .csv or .parquet file, in train's row order.",
-    )
+    rows = _command(commands, "rows", "Write the rows of test that have a defect.", WRITTEN)
+    for command, holding in (
+        (weights, "in train's row order"),
+        (rows, "with each row's broken column and reason"),
+    ):
+        command.add_argument(
+            "--out",
+            type=Path,
+            metavar="FILE",
+            required=True,
+            help=f"A .csv or .parquet file, {holding}.",
+        )
     return root
 
 

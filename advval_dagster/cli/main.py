@@ -18,9 +18,7 @@ COULD_NOT_EVALUATE, INTERRUPTED = 2, 130
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parser().parse_args(argv)
-        return {"check": _check, "assess": _assess, "replay": _replay, "weights": _weights}[
-            arguments.command
-        ](arguments)
+        return COMMANDS[arguments.command](arguments)
     except InputError as error:
         typed = sys.argv[1:] if argv is None else argv
         print(f"advval: {for_shell(str(error), verbatim=typed)}", file=sys.stderr)
@@ -85,6 +83,29 @@ def _weights(arguments: Namespace) -> int:
         else f"{for_shell(weights_description(fit))}\nWrote {arguments.out}"
     )
     return int(fit.verdict == "fail")
+
+
+def _rows(arguments: Namespace) -> int:
+    from advval_dagster.cli import terminal
+    from advval_dagster.report.files import refuse_bad_destination
+
+    settings = settings_of(arguments)
+    refuse_bad_destination(arguments.out, [arguments.train, arguments.test])
+    with terminal.progress(not arguments.json):
+        from advval_dagster.cli.rows import described, write_flagged_rows
+
+        counts = write_flagged_rows(arguments.train, arguments.test, settings, arguments.out)
+    _say(json.dumps(counts) if arguments.json else f"{described(counts)}\nWrote {arguments.out}")
+    return 0
+
+
+COMMANDS = {
+    "check": _check,
+    "assess": _assess,
+    "replay": _replay,
+    "weights": _weights,
+    "rows": _rows,
+}
 
 
 def _say(text: str) -> None:

@@ -65,6 +65,15 @@ def first_picks(picks: Sequence[Pick], copies: np.ndarray, batch: Batch) -> np.n
     return found
 
 
+def rows_taken(
+    numbering: Callable[[Batch], np.ndarray], names: Sequence[str], batch: Batch
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The rows to which `numbering` gives a pick, and each one's pick, from 0."""
+    numbers = numbering(batch)
+    rows = np.flatnonzero(numbers)
+    return pd.DataFrame({name: batch.column(name, rows) for name in names}), numbers[rows] - 1
+
+
 def count_each(conditions: Sequence[Condition], batch: Batch) -> np.ndarray:
     """The rows that meet each condition, and no earlier one of the same column."""
     counts = np.zeros(len(conditions), int)

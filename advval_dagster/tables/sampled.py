@@ -13,7 +13,14 @@ from advval_dagster.tables.failures import rows_changed
 from advval_dagster.tables.nesting.unnesting import Nesting
 from advval_dagster.tables.normalizing import Normalizer
 from advval_dagster.tables.periods import PeriodRequest, Periods, PeriodSample, sample_batch
-from advval_dagster.tables.picking import Condition, Pick, count_each, first_picks, names_in
+from advval_dagster.tables.picking import (
+    Condition,
+    Pick,
+    count_each,
+    first_picks,
+    names_in,
+    rows_taken,
+)
 from advval_dagster.tables.sought import Sought, SoughtColumns
 from advval_dagster.tables.table import Answer, Batch, Selection, Table, take_rows
 from advval_dagster.tables.warehouses.remote import RemoteTable
@@ -109,10 +116,21 @@ class SampledTable:
         `copies` are as in `first_picks`. A database finds them itself.
         """
         if isinstance(self.table, WarehouseTable):
-            told = [replace(one, conditions=self._on_stored_cells(one.conditions)) for one in picks]
-            return self.table.flag(told, labels)
+            return self.table.flag(self._told(picks), labels)
         numbers = self.derive(partial(first_picks, picks, copies), names_in(picks))
         return self.table.relabel(numbers, [None, *labels])
+
+    def picked_rows(
+        self, picks: Sequence[Pick], copies: np.ndarray
+    ) -> tuple[pd.DataFrame, np.ndarray]:
+        """The rows that a pick takes, with all stored columns; and each one's pick, from 0."""
+        if isinstance(self.table, WarehouseTable):
+            return self.table.picked_rows(self._told(picks))
+        numbering = self._reading(partial(first_picks, picks, copies))
+        work = partial(rows_taken, numbering, self.table.names)
+        frames, numbers = zip(*self.table.map(work, self.table.places), strict=True)
+        filled = [frame for frame in frames if len(frame)] or frames[:1]
+        return pd.concat(filled, ignore_index=True), np.concatenate(numbers)
 
     def seek(
         self, work: Callable[[Batch], Answer], names: Sequence[str], sought: SoughtColumns
@@ -160,6 +178,9 @@ class SampledTable:
         stored = [name for name in names if self.is_warehouse or name in table.places]
         found = table.extremes({name: self.columns[name] for name in stored}, ask)
         return normalized_extremes(found, self.normalizers)
+
+    def _told(self, picks: Sequence[Pick]) -> list[Pick]:
+        return [replace(one, conditions=self._on_stored_cells(one.conditions)) for one in picks]
 
     def _on_stored_cells(self, conditions: Sequence[Condition]) -> list[Condition]:
         def rewritten(condition: Condition) -> Condition:

@@ -43,6 +43,12 @@ class Case:
     family: str = ""  # the line of the score table that the case counts toward
     must_stop: bool = True  # if not, a warning is enough
     where: str | None = None  # the column that says which rows are hit
+    spoilt: np.ndarray | None = None  # a mask of test's rows whose value was changed
+    is_factor: bool = False
+
+
+def changed(before: pd.Series, after: pd.Series) -> np.ndarray:
+    return ((before != after) & (before.notna() | after.notna())).to_numpy(bool)
 
 
 TABLES = [

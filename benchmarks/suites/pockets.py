@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from suites.cases import Case
+from suites.cases import Case, changed
 
 SHARES = (0.01, 0.03, 0.1, 0.2)
 LEAST_ROWS = 40  # that a fault must hit
@@ -71,7 +71,9 @@ def planted(table: Table, rng: np.random.Generator) -> Iterator[Case]:
     def fault(name, kind, train, test, hit, **truth):
         column, change = changes[kind]
         if (hit & test[column].notna()).sum() >= LEAST_ROWS:
-            test = test.assign(**{column: test[column].mask(hit, change(test[column]))})
+            before, after = test[column], test[column].mask(hit, change(test[column]))
+            truth |= {"spoilt": changed(before, after), "is_factor": kind.startswith("times")}
+            test = test.assign(**{column: after})
             yield Case(f"{table.item}-{name}", train, test, True, (column,), **truth)
 
     for share in SHARES:

@@ -14,6 +14,7 @@ from advval_dagster.engine.columns.reading import as_text
 from advval_dagster.engine.columns.rereading import NOT_A_LABEL, UNSEEN, read_cells
 from advval_dagster.tables.picking import Condition
 
+TINY = 1e-300  # stands for "above zero" in a range, which has both of its ends
 Range = tuple[float, float]
 
 
@@ -29,7 +30,8 @@ class Values(NamedTuple):
         cells = read_cells(column, series)
         if cells.labels is None:
             return cls(cells.numbers, pa.nulls(len(series), NO_LABELS.type))
-        return cls(cells.numbers, pc.if_else(cells.labels != NOT_A_LABEL, as_text(series), None))
+        texts = as_text(series) if column.contents is None else column.contents.spell(series)
+        return cls(cells.numbers, pc.if_else(cells.labels != NOT_A_LABEL, texts, None))
 
     @classmethod
     def of_levels(cls, column: Column) -> "Values":

@@ -32,12 +32,14 @@ class EntityChange(Pattern):
         entities: How many did, of those that were sampled in both periods.
         is_fixed: Whether the column is one that does not change at all, as a name is.
         ratio: The median of their new values over their old ones, if that can be said.
+        rows: Those entities' rows in the sample.
         run: A mask of the past periods that had it too.
     """
 
     entities: int
     is_fixed: bool
     ratio: float | None
+    rows: np.ndarray
     run: np.ndarray
 
 
@@ -66,6 +68,7 @@ def entity_changes(baseline: Baseline, broken: set[str]) -> Iterator[Evidence]:
                 entities=len(rows),
                 is_fixed=bool(np.isinf(change.values()[rows]).all()),
                 ratio=_ratio(column, rows, before[rows]),
+                rows=rows,
                 run=own.eligible & ~sound,
             )
             yield Evidence(Signal.UNSEEN_VALUES, baseline.sides[name], pattern)

@@ -9,6 +9,7 @@ from advval_dagster.engine.columns.kinds import DATE
 from advval_dagster.engine.columns.lists import Lists
 from advval_dagster.engine.columns.vectors import Vectors
 from advval_dagster.engine.detect.evidence import Evidence
+from advval_dagster.engine.explain.hit_rows import HitRows, hit_rows
 from advval_dagster.engine.explain.sentences import Sentence, of_pattern
 from advval_dagster.engine.explain.shift import changed_relation, describe_shift, only_gaps
 from advval_dagster.engine.explain.terms import changed_terms
@@ -38,12 +39,14 @@ class Explanation:
     Attributes:
         share: Of test's rows that are hit.
         sides: The rows that show it best.
+        hit: For a defect in test, the rows that may have it.
     """
 
     kind: Cause
     text: str
     share: float
     sides: Marginals
+    hit: HitRows | None = None
 
 
 def explain(evidence: Evidence, is_defect: bool) -> Explanation:
@@ -62,7 +65,13 @@ def explain(evidence: Evidence, is_defect: bool) -> Explanation:
         speaks_of_segment = evidence.is_within or evidence.pattern is None
         text = f"{place}: {text}" if speaks_of_segment else f"{text} Those rows lie {place}."
         sides = sides if evidence.is_within else within(sides, evidence.segment) or sides
-    return Explanation(kind, text, min(share, 1.0), sides)
+    hit = hit_rows(evidence) if is_defect and not evidence.is_in_train else None
+    if hit and hit.mixed_share:
+        text += (
+            " The bad rows cannot be told from the good ones, so any of "
+            f"{percent(hit.mixed_share)} of test may be hit."
+        )
+    return Explanation(kind, text, min(share, 1.0), sides, hit)
 
 
 def _with_plainest_pattern(evidence: Evidence, unseen: Unseen, is_defect: bool) -> Evidence:

@@ -10,14 +10,13 @@ from numpy.typing import ArrayLike
 
 from advval_dagster.engine.columns.column import MISSING, NO_LABELS
 from advval_dagster.engine.columns.kinds import LABEL
-from advval_dagster.engine.columns.value_sets import Range, Values, ValueSet
+from advval_dagster.engine.columns.value_sets import TINY, Range, Values, ValueSet
 from advval_dagster.engine.patterns.tally import Tally
 from advval_dagster.engine.patterns.unseen import FAR, NOISE, PLACEHOLDER, SIGN, TYPE, Rule
 from advval_dagster.engine.patterns.unseen_numbers import THINNING, far_smaller_than, usual_range
 from advval_dagster.engine.sample.marginals import NEW_RATIO, Marginals
 from advval_dagster.engine.sample.reach import Reach
 
-TINY = np.finfo(float).tiny
 # One row is evidence if it lies this many times the range beyond the baseline.
 LONE_MARGIN = 100
 
@@ -40,9 +39,9 @@ class Foreign:
 def with_extremes(sides: Marginals, leeway: float, reaches: Sequence[Reach]) -> Tally:
     """Test beside the baseline, as if test's sample also held every value of these reaches."""
     column = sides.column
-    numbers = np.concatenate([one.values.numbers for one in reaches])
+    numbers = np.concatenate([[], *(one.values.numbers for one in reaches)])
     numbers = numbers[~np.isnan(numbers)]
-    texts = pa.concat_arrays([one.values.texts for one in reaches]).drop_null().unique()
+    texts = pa.concat_arrays([NO_LABELS, *(one.values.texts for one in reaches)]).drop_null()
     labels = pa.concat_arrays([column.labels, texts]).unique()
     wider = replace(column, numbers=np.union1d(column.numbers, numbers), labels=labels, _shared={})
     first_label = 1 + len(wider.numbers)
@@ -101,7 +100,9 @@ def as_value_set(rule: Rule, tally: Tally, picked: np.ndarray) -> ValueSet:
         return ValueSet()
     if rule is NOISE or (rule is TYPE and column.kind is not LABEL and picked[-1]):
         own = slice(1 + len(column.numbers), None)
-        is_usual = ~picked[own] & ((tally.known[own] > 0) | (rule is NOISE))
+        is_usual = (tally.known[own] > 0) & ~picked[own]
+        if rule is NOISE:
+            is_usual = (tally.known[own] > 0) | ((tally.count[own] > 0) & ~picked[own])
         return ValueSet(texts=column.labels.filter(is_usual), takes_other_texts=True)
     if rule not in (FAR, SIGN, TYPE):
         return ValueSet.exactly(column, picked)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from advval_dagster.tables.warehouses.lots import Census
 from advval_dagster.tables.warehouses.storage import Storage
 
-LOT, PERIOD, COUNT = "lot", "period", "copies"  # the columns that queries add
+LOT, PERIOD, COUNT, PICK = "lot", "period", "copies", "pick"  # the columns that queries add
 ABSENT = "~"  # spells a missing value, since to Oracle the empty text is one
 
 

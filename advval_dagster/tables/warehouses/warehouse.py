@@ -19,7 +19,14 @@ from advval_dagster.tables.picking import Condition, Pick
 from advval_dagster.tables.sought import COPIES_NEEDED, SoughtColumns
 from advval_dagster.tables.table import Answer, Batch, Selection
 from advval_dagster.tables.warehouses.conditions import of_quantity, of_text
-from advval_dagster.tables.warehouses.expressions import COUNT, LOT, PERIOD, Pool, QueryLibrary
+from advval_dagster.tables.warehouses.expressions import (
+    COUNT,
+    LOT,
+    PERIOD,
+    PICK,
+    Pool,
+    QueryLibrary,
+)
 from advval_dagster.tables.warehouses.fingerprints import candidates
 from advval_dagster.tables.warehouses.grouping import Grouping, Groups, grouped_query
 from advval_dagster.tables.warehouses.lots import LOTS, Census, lots_below
@@ -135,24 +142,32 @@ class WarehouseTable(RemoteTable):
 
     def flag(self, picks: Sequence[Pick], labels: Sequence[str]) -> Any:
         """An expression on the user's own frame: the label of the first pick that takes a row."""
-        library = self.library
-        # Without any column, Ibis would make it one value and no column.
-        anywhere = library.is_missing(next(iter(self.given.values())))
-        cases = [(anywhere & ~anywhere, library.literal(""))]
+        return self._flag(self.given, picks, labels)
+
+    def picked_rows(self, picks: Sequence[Pick]) -> tuple[pd.DataFrame, np.ndarray]:
+        """The rows that a pick takes, and each one's pick, from 0."""
+        flags = self._flag(self.frame, picks, list(map(str, range(len(picks)))))
+        frame = self.library.with_column(self.frame, PICK, flags)
+        cells = self.library.fetch(frame.filter(~self.library.is_missing(frame[PICK])))
+        return pd.DataFrame(self._series(cells, self.places)), cells[PICK].to_numpy().astype(int)
+
+    def _flag(self, frame: Any, picks: Sequence[Pick], labels: Sequence[str]) -> Any:
+        # Without any column in it, Ibis would make the expression one value.
+        is_missing = self.library.is_missing(frame[alias(0)])
+        every_row, cases = is_missing | ~is_missing, []
         for pick, label in zip(picks, labels, strict=True):
-            parts = [self._is_met(condition) for condition in pick.conditions]
+            parts = [self._is_met(frame, condition) for condition in pick.conditions]
             if pick.copies_in:
                 stored = (self.stored.get(name, WITHIN_JSON) for name in pick.copies_in)
-                columns = [one.of(self.given) for one in stored if one.storage.is_sortable]
-                parts.append(library.is_later_copy(columns))
-            is_taken = reduce(operator.and_, parts) if parts else anywhere | ~anywhere
-            cases.append((is_taken, library.literal(label)))
-        return library.first_of(cases[1:] or cases)
+                columns = [one.of(frame) for one in stored if one.storage.is_sortable]
+                parts.append(self.library.is_later_copy(columns))
+            cases.append((reduce(operator.and_, parts, every_row), self.library.literal(label)))
+        return self.library.first_of(cases or [(~every_row, self.library.literal(""))])
 
-    def _is_met(self, condition: Condition) -> Any:
+    def _is_met(self, frame: Any, condition: Condition) -> Any:
         name, stored = condition.name, self.stored.get(condition.name, WITHIN_JSON)
         if stored.storage.is_quantity or stored.storage is Storage.FLAG:
-            return of_quantity(self.library, condition, stored.of(self.given), stored.storage)
+            return of_quantity(self.library, condition, stored.of(frame), stored.storage)
         groups = self.groups(Grouping([name])) if stored.storage is Storage.TEXT else None
         if groups is None or (groups.is_cut_off and condition.ranges):
             raise InputError(
@@ -165,7 +180,7 @@ class WarehouseTable(RemoteTable):
         texts = groups.cells[name][0].dropna()
         is_taken = condition.holds(texts)
         taken, others = texts[is_taken].tolist(), texts[~is_taken].tolist()
-        return of_text(self.library, condition, stored.of(self.given), taken, others)
+        return of_text(self.library, condition, stored.of(frame), taken, others)
 
     def _within(
         self, periods: Periods, examples: pd.Series | None
