@@ -7,13 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from advval_dagster.engine.columns.calendar import clock
-from advval_dagster.engine.columns.column import Column
+from advval_dagster.engine.columns.column import MISSING, Column
 from advval_dagster.engine.history.column_history import ColumnHistory
-from advval_dagster.engine.history.counts import leeway
+from advval_dagster.engine.history.counts import LevelCounts, leeway
 from advval_dagster.engine.history.departures import Departure
 from advval_dagster.engine.history.forecast import forecast
 from advval_dagster.engine.history.series import Series
 from advval_dagster.engine.history.study import Study
+from advval_dagster.engine.history.walk import past_incidents
+from advval_dagster.engine.patterns.placeholders import is_placeholder
+from advval_dagster.engine.patterns.unseen import LOST_VALUE_RULES
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.sample.on_demand import OnDemand
 from advval_dagster.engine.sample.periods import MIN_PERIODS
@@ -96,7 +99,21 @@ class Baseline:
         splits = self.splits
         columns = [*splits.identifiers, *filter(None, [splits.group])]
         logged = [name for name, why in splits.set_aside.items() if why == PREDICTION]
-        return [self.sides_of(name) for name in (*(one.name for one in columns), *logged)]
+        names = (*(one.name for one in columns), *logged)
+        return [self._without_lost_values(self.sides_of(name)) for name in names]
+
+    def _without_lost_values(self, sides: Marginals) -> Marginals:
+        """Such a column has no history, but periods that had test's fault are still no baseline."""
+        timeline, commonest = self.timeline, int(sides.counts[1].argmax())
+        is_suspect = sides.counts[1, MISSING] or is_placeholder(sides.column, commonest)
+        if timeline is None or not is_suspect:
+            return sides
+        sound, counts = timeline.is_past.copy(), LevelCounts(sides.column, timeline)
+        for _, incidents in past_incidents(counts, LOST_VALUE_RULES, timeline.is_past):
+            sound &= ~incidents
+        return (
+            timeline.between(sides.column, sound, ~timeline.is_past, 1.0) if sound.any() else sides
+        )
 
     @cached_property
     def table_periods(self) -> np.ndarray:

@@ -15,10 +15,10 @@ from advval_dagster.engine.columns.nested import read_nested
 from advval_dagster.engine.columns.reading import read_column
 from advval_dagster.engine.columns.value_sets import TINY, Values, ValueSet
 from advval_dagster.engine.detect.entities import EntityChange
-from advval_dagster.engine.findings import Finding
+from advval_dagster.engine.findings import Finding, worst_by_column
 from advval_dagster.engine.patterns.foreign import as_value_set, is_picked, with_extremes
 from advval_dagster.engine.patterns.tally import Tally
-from advval_dagster.engine.patterns.unseen import GAPS, NOISE, Rule, Unseen, rules_for
+from advval_dagster.engine.patterns.unseen import GAPS, NOISE, RESPELLED, Rule, Unseen, rules_for
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.sample.periods import is_plausible
 from advval_dagster.engine.sample.reach import reaches
@@ -50,8 +50,15 @@ class Flag:
 def flags_of(comparison: Comparison) -> list[Flag]:
     """The gravest first, for a row takes the first that picks it. Drift has none."""
     baseline, flags = comparison.baseline, []
-    defects = (one for one in comparison.findings if one.ruling.severity != "pass")
-    for finding in sorted(defects, key=lambda one: (one.gravity, one.evidence.share), reverse=True):
+    culprits = worst_by_column(comparison.findings)
+    # A column's foreign values are certain. What else it shows may only be their effect.
+    others = [
+        one
+        for one in comparison.findings
+        if isinstance(one.evidence.pattern, Unseen) and one.ruling.severity != "pass"
+        if not any(one is culprit for culprit in culprits)
+    ]
+    for finding in (*culprits, *others):
         reason = f"{finding.name!r}: {finding.explanation.text}"
         flags += [Flag(finding.name, reason, rows) for rows in _rows_of(finding, baseline)]
     for fault in comparison.facts["load_faults"]:
@@ -103,9 +110,10 @@ def _foreign(pattern: Unseen, sides: Marginals, baseline: Baseline) -> Iterator[
             yield Condition(column.name, partial(_picked_beside, known, column.name, rule))
         else:
             # Noise is whatever train lacks. The other rules need to see all that test has.
-            table = splits.train if rule is NOISE else splits.test
-            reach = list(reaches(table, [column]).values())
-            tally = with_extremes(sides, baseline.leeway(column.name), reach)
+            present = () if rule is NOISE else reaches(splits.test, [column]).values()
+            is_about_labels = rule in (NOISE, RESPELLED) and not splits.timeline
+            past = reaches(splits.train, [column]).values() if is_about_labels else ()
+            tally = with_extremes(sides, baseline.leeway(column.name), [*present], [*past])
             values = as_value_set(rule, tally, is_picked(rule, tally))
             yield values.condition(column)
 

@@ -15,7 +15,7 @@ from advval_dagster.engine.detect import (
 )
 from advval_dagster.engine.detect.evidence import Evidence, Signal
 from advval_dagster.engine.model.elimination import MAX_CULPRITS
-from advval_dagster.engine.patterns.unseen import GAPS, PLACEHOLDER, Unseen
+from advval_dagster.engine.patterns.unseen import LOST_VALUE_RULES, Unseen
 from advval_dagster.engine.sample.marginals import LEAST_CHANGE, MIN_HIT_ROWS, Marginals
 
 DEFECTS = (Signal.UNSEEN_VALUES, Signal.NEW_GAPS, Signal.RELABELLED, Signal.ALTERED_COLUMN)
@@ -42,7 +42,7 @@ def column_evidence(baseline: Baseline, seed: int) -> list[Evidence]:
     unseen += [(sides, one) for sides, one in rare if sides.counts[1] @ one.hit >= MIN_HIT_ROWS]
     rare = [(sides, one) for sides, one in rare if sides.counts[1] @ one.hit < MIN_HIT_ROWS]
     for sides in baseline.names_of_rows():
-        named = values.unseen_values(baseline, sides, (GAPS, PLACEHOLDER))
+        named = values.unseen_values(baseline, sides, LOST_VALUE_RULES)
         unseen += [(sides, one) for one in named if one.side and one.strength]
     swaps = dict(alterations.swapped(baseline))
     suspects |= {name: (baseline.sides[name], swap) for name, swap in swaps.items()}

@@ -104,7 +104,19 @@ def _simpler(sides: Marginals, unseen: Unseen) -> Pattern | None:
         return frozen(sides) or truncated(sides) or (moved if isinstance(moved, Moved) else None)
     # A guess must fit well, however much the column moves: the verdict does not hang on it.
     sides = replace(sides, usual=sides.usual and min(sides.usual, MOST_USUAL_IN_PART))
-    return frozen(sides) or transformed(sides) or truncated(sides)
+    return frozen(sides) or _accounting_for(unseen, transformed(sides), sides) or truncated(sides)
+
+
+def _accounting_for(unseen: Unseen, guess: Pattern | None, sides: Marginals) -> Pattern | None:
+    """A slight drift of all rows may fit well, and still not be why a few of them are foreign."""
+    if not isinstance(guess, Moved | Rescaled) or unseen.hit is None:
+        return guess
+    train, foreign = sides.values()[0], sides.without(~unseen.hit).values()[1]
+    if not len(foreign):
+        return guess
+    typical, reach = foreign[len(foreign) // 2], train[-1] / 2 - train[0] / 2
+    undone = typical - guess.offset if isinstance(guess, Moved) else typical / guess.factor
+    return guess if train[0] - reach <= undone <= train[-1] + reach else None
 
 
 def _drift(evidence: Evidence) -> Sentence:

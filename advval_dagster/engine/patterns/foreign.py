@@ -1,5 +1,6 @@
 """What the rules for unseen values pick, as sets of values that can be sought in every row."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -36,27 +37,31 @@ class Foreign:
     is_extreme: bool = False
 
 
-def with_extremes(sides: Marginals, leeway: float, reaches: Sequence[Reach]) -> Tally:
-    """Test beside the baseline, as if test's sample also held every value of these reaches."""
-    column = sides.column
-    numbers = np.concatenate([[], *(one.values.numbers for one in reaches)])
-    numbers = numbers[~np.isnan(numbers)]
-    texts = pa.concat_arrays([NO_LABELS, *(one.values.texts for one in reaches)]).drop_null()
-    labels = pa.concat_arrays([column.labels, texts]).unique()
-    wider = replace(column, numbers=np.union1d(column.numbers, numbers), labels=labels, _shared={})
-    first_label = 1 + len(wider.numbers)
-    moved = [
-        np.array([MISSING]),
-        1 + wider.numbers.searchsorted(column.numbers),
-        first_label + np.arange(len(column.labels)),
-    ]
+def with_extremes(
+    sides: Marginals, leeway: float, incoming: Sequence[Reach], known: Sequence[Reach] = ()
+) -> Tally:
+    """Test beside the baseline, as if their samples also held every value of these reaches."""
+    column, reaches = sides.column, [*known, *incoming]
+    numbers = np.concatenate([column.numbers, *(one.values.numbers for one in reaches)])
+    texts = pa.concat_arrays([column.labels, *(one.values.texts for one in reaches)])
+    numbers, labels = np.unique(numbers[~np.isnan(numbers)]), texts.drop_null().unique()
+    wider = replace(column, numbers=numbers, labels=labels, _shared={})
+
+    def levels_of(values: Values) -> np.ndarray:
+        of_text = 1 + len(numbers) + pc.index_in(values.texts, labels).fill_null(-1).to_numpy()
+        of_number = np.where(
+            np.isnan(values.numbers), MISSING, 1 + numbers.searchsorted(values.numbers)
+        )
+        return np.where(of_text > len(numbers), of_text, of_number)
+
     counts = np.zeros((2, wider.levels), np.intp)
-    counts[:, np.concatenate(moved)] = sides.counts
-    added = np.append(
-        1 + wider.numbers.searchsorted(numbers), first_label + pc.index_in(texts, labels).to_numpy()
-    )
-    # Their true counts are not known yet, so each gets as many rows as any rule asks for.
-    counts[1, added] = np.maximum(counts[1, added], 1 + np.ceil(2 * sides.design_effect))
+    counts[:, levels_of(Values.of_levels(column))] = sides.counts
+    # Test's true counts are not known yet, so each gets as many rows as any rule asks for.
+    least = 1, 1 + math.ceil(2 * sides.design_effect)
+    for side, own in enumerate((known, incoming)):
+        for levels in (levels_of(one.values) for one in own):
+            levels = levels[levels != MISSING]
+            counts[side, levels] = np.maximum(counts[side, levels], least[side])
     return Tally.of(replace(sides, column=wider, counts=counts), leeway=leeway)
 
 

@@ -126,6 +126,7 @@ FAR = Rule("far", unseen_numbers.far_beyond, is_mutual=True)
 RESPELLED = Rule("respelled", unseen_labels.respelled, is_mutual=True, ratio=3)
 NOISE = Rule("noise", unseen_labels.noise)
 
+LOST_VALUE_RULES = (GAPS, PLACEHOLDER)
 # The plainest first: a value belongs to the first rule that picks it.
 QUANTITY_RULES = (PLACEHOLDER, TYPE, SIGN, FAR, SPIKE)
 LABEL_RULES = (PLACEHOLDER, RESPELLED, TYPE, NOISE, SPIKE)

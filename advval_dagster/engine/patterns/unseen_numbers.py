@@ -130,14 +130,14 @@ def _below_zero(numbers: np.ndarray, known: np.ndarray, incoming: np.ndarray) ->
     crossed, stayed = incoming * negative, incoming * ~negative
     if not crossed.any():
         return negative
-    least, q1, median = _quantiles(numbers, known, 0, 0.25, 0.5)
+    q1, median = _quantiles(numbers, known, 0.25, 0.5)
     is_slight = -_quantiles(numbers, crossed, 0.5)[0] < median / 2
     are_measurements = np.count_nonzero(crossed) > FEW_VALUES or crossed @ (
         numbers != np.round(numbers)
     )
     # Whole numbers may be codes, unless the other rows have come down to meet them.
-    rest_moved_too = stayed.any() and (
-        _quantiles(numbers, stayed, 0.5)[0] < q1
-        and numbers[stayed > 0][0] - numbers[crossed > 0][-1] <= q1 - least
+    just_above = stayed @ (numbers / 2 <= -numbers[crossed > 0][0])
+    rest_moved_too = (
+        THINNING * just_above >= crossed.sum() and _quantiles(numbers, stayed, 0.5)[0] < q1
     )
     return negative & (not (is_slight and (are_measurements or rest_moved_too)))

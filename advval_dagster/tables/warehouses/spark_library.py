@@ -39,7 +39,7 @@ def open_spark(frame: DataFrame, side: str) -> Table:
             header=Header.of(field.name for field in fields),
             library=SparkLibrary(side),
             frame=frame.toDF(*map(alias, range(len(fields)))),
-            given={alias(place): frame[place] for place in range(len(fields))},
+            given=_columns_of(frame),
             stored=stored_columns(_fields(frame.schema), _storage, _fields),
         )
 
@@ -136,6 +136,11 @@ class SparkLibrary:
 
     def joined(self, texts: Sequence[Column], separator: str) -> Column:
         return functions.concat_ws(separator, *texts)
+
+
+def _columns_of(frame: DataFrame) -> dict[str, Column]:
+    quoted = (f"`{name.replace('`', '``')}`" for name in frame.columns)  # a name may hold a dot
+    return {alias(place): functions.col(name) for place, name in enumerate(quoted)}
 
 
 def _storage(kind: types.DataType) -> Storage:
