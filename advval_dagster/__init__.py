@@ -11,6 +11,7 @@ from advval_dagster.settings import Settings
 
 if TYPE_CHECKING:
     from advval_dagster.api.assessment import assess
+    from advval_dagster.api.baselines import baseline
     from advval_dagster.api.replay.entry import replay
     from advval_dagster.api.reweighting import reweight
     from advval_dagster.api.rows import flag_rows
@@ -35,6 +36,7 @@ __all__ = [
     "Reweighting",
     "Settings",
     "assess",
+    "baseline",
     "build_adversarial_check",
     "build_adversarial_validation",
     "build_alert_sensor",
@@ -60,6 +62,7 @@ _HOMES = {
     "assess": "api.assessment",
     "replay": "api.replay.entry",
     "flag_rows": "api.rows",
+    "baseline": "api.baselines",
     "reweight": "api.reweighting",
     "validate": "api.validation",
 }

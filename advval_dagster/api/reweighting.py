@@ -34,4 +34,4 @@ def reweight(
     chosen = (settings or Settings()).updated(**options)
     with sharing_connections():
         splits = read_splits(*sample_splits(train, test, chosen), chosen)
-    return learn_weights(splits, chosen).weigh_all()
+        return learn_weights(splits, chosen).weigh_all()

@@ -251,7 +251,7 @@ class Groups(Facts):
     column: str
     train: int
     test: int
-    shared: float
+    shared: float | None  # None if train is a baseline
 
 
 class Periods(Facts):
@@ -315,7 +315,7 @@ class Result(Facts):
         target_relation: Whether the features still predict the target. It needs labels in test.
         joint_reliance: As a culprit's `reliance`, for all of the culprits at once.
         new_gaps: The missing values and placeholders that newly cover over 2% of test.
-        shared_rows: The share of test's rows that occur in train too.
+        shared_rows: The share of test's rows that occur in train too. None if train is a baseline.
         groups, recommended_group: The entities on each side, and a column to set as `group`.
         periods: With `time_column`, how time was cut and which columns move with it.
         probabilities: The histogram of the classifier's scores.
@@ -347,7 +347,7 @@ class Result(Facts):
     target_relation: TargetRelation | None = None
     joint_reliance: float | None = None
     new_gaps: tuple[NewGap, ...]
-    shared_rows: SharedRows
+    shared_rows: SharedRows | None = None
     groups: Groups | None
     recommended_group: str | None
     periods: Periods | None

@@ -96,7 +96,19 @@ def extremes_in(
 ) -> dict[str, Extremes]:
     """With `periods`, rows outside of them are left out."""
     rows, period = (None, None) if periods is None else periods.rows_within(batch)
-    return {name: Extremes.of(batch.column(name, rows), period) for name in names}
+    found = {name: Extremes.of(batch.column(name, rows), period) for name in names}
+    if batch.stands_for is None:
+        return found
+    period_of_row = np.full(batch.size, -1)
+    period_of_row[slice(None) if rows is None else rows] = 0 if period is None else period
+    joined = {}
+    for name in found.keys() & batch.stands_for.extremes.keys():
+        unheld = batch.stands_for.extremes[name]
+        unheld = replace(unheld, period=period_of_row[unheld.period])
+        joined[name] = Extremes.joining(
+            [found[name], unheld._only(np.flatnonzero(unheld.period >= 0))]
+        )
+    return joined
 
 
 def gather(batches: Iterable[Mapping[str, Extremes]]) -> dict[str, Extremes]:

@@ -4,6 +4,7 @@ from importlib import import_module
 
 from advval_dagster.errors import InputError, ReadError
 from advval_dagster.settings import Settings
+from advval_dagster.tables.baselines import VERSION, open_baseline
 from advval_dagster.tables.headers import match_headers
 from advval_dagster.tables.limits import MAX_COLUMNS, MAX_NAME_LENGTH
 from advval_dagster.tables.table import Table
@@ -41,7 +42,7 @@ def open_table(source: object, side: str) -> Table:
             f"{side} has a column name over the limit of {MAX_NAME_LENGTH:,} characters. "
             "Check its header."
         )
-    return table
+    return open_baseline(table) if VERSION in table.names else table
 
 
 def _open(source: object, side: str) -> Table:

@@ -80,8 +80,16 @@ def sample_batch(periods: PeriodRequest, names: Sequence[str], batch: Batch) -> 
     (rows, period), rates = periods.rows_within(batch), periods.rates
     # Drawn by position, so that the sample does not depend on how the table is batched.
     lots = periods.lots_at(batch.start + rows)
+    weights = None if batch.stands_for is None else batch.stands_for.weights[rows]
+    if weights is not None:
+        # A sample is even only up to the rate at which the period's thinnest part is held.
+        lots, rates = lots / weights, rates.astype(float)
+        np.minimum.at(rates, period, 1 / weights)
     drawn = lots < rates[period]
     values = {name: batch.column(name, rows[drawn]) for name in names} if drawn.any() else {}
     return PeriodSample(
-        np.bincount(period, minlength=len(rates)), period[drawn], lots[drawn], values
+        np.bincount(period, weights, len(rates)).round().astype(int),
+        period[drawn],
+        lots[drawn],
+        values,
     )

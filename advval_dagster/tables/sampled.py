@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from advval_dagster.tables.baselines import BaselineTable, only_a_sample
 from advval_dagster.tables.extremes import Extremes, extremes_in, gather
 from advval_dagster.tables.failures import rows_changed
 from advval_dagster.tables.nesting.unnesting import Nesting
@@ -67,11 +68,18 @@ class SampledTable:
         return len(self.positions) == self.rows
 
     @property
+    def is_baseline(self) -> bool:
+        """Whether only some of its rows can be read, which stand for the others."""
+        return isinstance(self.table, BaselineTable)
+
+    @property
     def is_warehouse(self) -> bool:
         return isinstance(self.table, WarehouseTable)
 
     def map(self, work: Callable[[Batch], Answer], names: Sequence[str]) -> Iterator[Answer]:
         """What `work` makes of each batch of the named columns, normalized like the sample."""
+        if self.is_baseline:
+            raise only_a_sample(self.side)
         rows, sized = 0, partial(_with_size, self._reading(work))
         for size, answer in self.table.map(sized, self._selection(names)):
             if (rows := rows + size) > self.rows:
@@ -83,7 +91,9 @@ class SampledTable:
     def sample_periods(self, periods: PeriodRequest, names: Sequence[str]) -> PeriodSample:
         """A count and a sample of each period, normalized like the sample."""
         if not isinstance(self.table, WarehouseTable):
-            return PeriodSample.joining(self.map(partial(sample_batch, periods, names), names))
+            return PeriodSample.joining(
+                self._map_held(partial(sample_batch, periods, names), names)
+            )
         found = self.table.sample_periods(
             periods, self._selection(names), self.columns[periods.column]
         )
@@ -138,7 +148,7 @@ class SampledTable:
         """Like `map`, but rows that equal no sought one may be left out, and so may a row's
         copies past `COPIES_NEEDED`."""
         if not isinstance(self.table, WarehouseTable):
-            return self.map(work, names)
+            return self._map_held(work, names)
         stored = map(self._as_stored, sought)
         return self.table.seek(self._reading(work), self._selection(names), stored)
 
@@ -157,10 +167,16 @@ class SampledTable:
     def _asks_database(self) -> bool:
         return not (self.in_memory or self.is_whole) and isinstance(self.table, RemoteTable)
 
+    def _map_held(self, work: Callable[[Batch], Answer], names: Sequence[str]) -> Iterator[Answer]:
+        """Like `map`, but a baseline gives the rows that it holds."""
+        if self.is_baseline:
+            return self.table.map(self._reading(work), self._selection(names))
+        return self.map(work, names)
+
     def _scan(self, work: Callable[[Batch], Answer], names: Sequence[str]) -> Iterable[Answer]:
         """Like `map`, but no row is read again if the sample has them all."""
         if not self.is_whole:
-            return self.map(work, names)
+            return self._map_held(work, names)
 
         def column(name: str, rows: np.ndarray | None) -> pd.Series:
             return self.columns[name] if rows is None else take_rows(self.columns[name], rows)

@@ -19,12 +19,26 @@ Selection = Mapping[str, int]
 
 
 @dataclass(frozen=True)
+class StandsFor:
+    """What a baseline knows of the rows that it does not hold.
+
+    Attributes:
+        weights: For each row that it holds, how many it stands for.
+        extremes: By column. In place of a period, each value has a row of that period.
+    """
+
+    weights: np.ndarray
+    extremes: Mapping[str, "Extremes"]
+
+
+@dataclass(frozen=True)
 class Batch:
     """Consecutive rows of a table. `column` converts a column only when it is asked for."""
 
     start: int
     size: int
     column: Callable[[str, np.ndarray | None], pd.Series]  # a name, and rows or None for all
+    stands_for: StandsFor | None = None
 
 
 @dataclass(frozen=True)

@@ -29,12 +29,15 @@ def count_groups(splits: Splits) -> Groups | None:
     named = group.codes != MISSING
     train_rows, test_rows = (np.flatnonzero(named & side) for side in (~is_test, is_test))
     entities = test_rows[np.unique(group.codes[test_rows], return_index=True)[1]]
-    shared = occur_in_train(splits, [group], row_patterns([group]), entities)
+    shared = None
+    if not splits.train.is_baseline:
+        found = occur_in_train(splits, [group], row_patterns([group]), entities)
+        shared = found.sum() / max(len(entities), 1)
     return Groups(
         column=group.name,
         train=len(np.unique(group.codes[train_rows])),
         test=len(entities),
-        shared=shared.sum() / max(len(entities), 1),
+        shared=shared,
     )
 
 

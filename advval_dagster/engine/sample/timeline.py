@@ -170,22 +170,29 @@ def sample_past(
         times[~is_test], times[is_test], is_dates, train.rows, settings.period_seconds
     )
     seen = np.histogram(times[~is_test & np.isfinite(times)], grid.past_edges)[0]
-    # A period of which the sample saw little is taken to be like the others.
-    expected = np.where(seen >= MIN_PERIOD_ROWS, seen, np.clip(seen.mean(), 0.1, MIN_PERIOD_ROWS))
-    expected = expected * train.rows / len(train.positions)
     most = min(np.count_nonzero(is_test) / grid.test_periods, RECENT_SHARE * settings.max_rows)
     wanted = np.full(
         len(seen), max(min(EARLIER_SHARE * settings.max_rows / len(seen), most), LEAST_SAMPLED)
     )
     wanted[-RECENT_PERIODS:] = np.maximum(wanted[-RECENT_PERIODS:], most)
-    # The counts are estimates, and a period that is nearly all wanted may as well be whole.
-    rates = np.where(wanted > expected / 2, 1, wanted / expected)
+    rates = sampling_rates(wanted, seen, seen.mean(), train)
     drawn = train.sample_periods(period_request(time, grid.past_edges, rates, settings.seed), names)
     sizes = np.bincount(drawn.period, minlength=len(seen))
     kept = sizes >= _fewest_rows(sizes)
     if kept.sum() < MIN_PERIODS:
         raise too_few_periods(int(kept.sum()), grid)
     return PastRows(**vars(drawn), grid=grid)
+
+
+def sampling_rates(
+    wanted: np.ndarray, seen: np.ndarray, usual: float, table: SampledTable
+) -> np.ndarray:
+    """To draw the `wanted` rows of each period, of which the table's sample has `seen`."""
+    # A period of which the sample saw little is taken to be like the others.
+    expected = np.where(seen >= MIN_PERIOD_ROWS, seen, np.clip(usual, 0.1, MIN_PERIOD_ROWS))
+    expected = expected * table.rows / len(table.positions)
+    # The counts are estimates, and a period that is nearly all wanted may as well be whole.
+    return np.where(wanted > expected / 2, 1, wanted / expected)
 
 
 def periods_of(time: Column, edges: np.ndarray) -> Periods:

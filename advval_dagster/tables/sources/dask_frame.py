@@ -5,15 +5,13 @@ Dask is an extra, so it is imported only once a source is known to be its frame.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from advval_dagster.tables.extremes import Extremes, extremes_in, gather
 from advval_dagster.tables.failures import rows_changed, running_query
-from advval_dagster.tables.reservoir import Reservoir
+from advval_dagster.tables.parts import sample_by_batch
 from advval_dagster.tables.sources.pandas_frame import frame_batch
 from advval_dagster.tables.table import Answer, Batch, Header, RowSample, Selection, Table, labelled
 
@@ -34,15 +32,7 @@ class DaskTable(Table):
     sizes: tuple[int, ...]  # of its partitions
 
     def sample(self, columns: Selection, size: int, seed: Sequence[int]) -> RowSample:
-        rows = sum(self.sizes)
-        positions = Reservoir(size, seed).held_after(rows)
-        answers = list(self.map(partial(_rows_at, positions, list(columns)), columns))
-        parts = [rows for rows, _ in answers if rows]
-        sampled = {
-            name: pd.concat([part[name] for part in parts] or [pd.Series()], ignore_index=True)
-            for name in columns
-        }
-        return RowSample(rows, positions, sampled, extremes=gather(own for _, own in answers))
+        return sample_by_batch(self, sum(self.sizes), columns, size, seed)
 
     def map(self, work: Callable[[Batch], Answer], columns: Selection) -> Iterator[Answer]:
         answers = self._computed(self._tasks(_answer, work, columns))
@@ -114,12 +104,3 @@ def _answer(job: _Job, frame: pd.DataFrame, start: int, size: int) -> Any:
 
 def _series(job: _Job, frame: pd.DataFrame, start: int, size: int) -> pd.Series:
     return pd.Series(_answer(job, frame, start, size), frame.index, dtype=float)
-
-
-def _rows_at(
-    positions: np.ndarray, names: list[str], batch: Batch
-) -> tuple[dict[str, pd.Series], dict[str, Extremes]]:
-    """The sampled rows of a partition, if it has any, and the extremes of all of its rows."""
-    rows = positions[slice(*positions.searchsorted([batch.start, batch.start + batch.size]))]
-    sampled = {name: batch.column(name, rows - batch.start) for name in names if len(rows)}
-    return sampled, extremes_in(names, batch)
