@@ -11,6 +11,8 @@ from advval_dagster.tables.warehouses.lots import Census
 from advval_dagster.tables.warehouses.storage import Storage
 
 LOT, PERIOD, COUNT, PICK = "lot", "period", "copies", "pick"  # the columns that queries add
+# Hashes in one query. They take 195 KB, where ClickHouse refuses a query over 262,144 bytes.
+MAX_LISTED = 15_000
 ABSENT = "~"  # spells a missing value, since to Oracle the empty text is one
 
 
@@ -55,6 +57,9 @@ class QueryLibrary(Protocol):
     @property
     def telling_digest(self) -> Digest | None:
         """The digest, if the database takes texts for equal that differ in case or padding."""
+
+    @property
+    def max_listed(self) -> int: ...
 
     def fetch(self, frame: Any) -> pa.Table: ...
 
@@ -104,7 +109,12 @@ class QueryLibrary(Protocol):
         """A float. A time is in seconds since 1970, with or without their fraction. Of a
         vector, it is the largest number."""
 
-    def floor_as_text(self, number: Any) -> Any: ...
+    def floor(self, number: Any) -> Any:
+        """A whole number of 64 bits."""
+
+    def modulo(self, dividend: Any, divisor: int) -> Any: ...
+
+    def as_text(self, number: Any) -> Any: ...
 
     def beginning(self, text: Any, length: int) -> Any:
         """The first characters."""
@@ -113,5 +123,8 @@ class QueryLibrary(Protocol):
         """Whether it is neither missing nor empty."""
 
     def is_among(self, text: Any, listed: Sequence[str]) -> Any: ...
+
+    def is_among_hashes(self, value: Any, listed: Sequence[int] | Sequence[str]) -> Any:
+        """For up to `max_listed` whole numbers, or hexadecimal texts. It can only filter."""
 
     def joined(self, texts: Sequence[Any], separator: str) -> Any: ...

@@ -1,20 +1,23 @@
-"""A short text for each row, which the database and the client both can work out.
+"""A fingerprint of each row, which the database and the client both can work out.
 
-Equal rows have equal fingerprints, and few others do. So `hash(fingerprint) IN (...)` finds the
-rows that may equal the sought ones, with no table to upload and no right needed but to read. The
-query holds only hashes and powers of two, so that its log holds no row's value.
+Equal rows have equal fingerprints, and few others do. So `fingerprint IN (...)` finds the rows that
+may equal the sought ones, with no table to upload and no right needed but to read. The query holds
+only hashes and powers of two, so that its log holds no row's value.
+
+Numbers are hashed by arithmetic. Text needs a digest, which costs a database several times as much.
 """
 
-import secrets
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from advval_dagster.tables.sought import Sought, SoughtColumns
 from advval_dagster.tables.warehouses.expressions import ABSENT, Digest, QueryLibrary
+from advval_dagster.tables.warehouses.lots import LOTS
 from advval_dagster.tables.warehouses.storage import Storage, Stored
 
 SEPARATOR = "|"
@@ -25,91 +28,96 @@ ENOUGH_ENTROPY, MAX_PARTS = 28, 40
 STEP_IN_ERRORS = 64
 FLOAT64_ERROR = 2.0**-51  # of a number's size, from casting it and subtracting
 HASH_DIGITS = 9  # a query then lets through about 220 other rows in a billion
-# Hashes in one query. They take 195 KB, where ClickHouse refuses a query over 262,144 bytes.
-MAX_LISTED = 15_000
 
 
 @dataclass(frozen=True)
-class Part:
-    """One column's share of the fingerprint.
+class NumberPart:
+    """A column's share of the fingerprint: the number of the step in which its value lies.
 
     Attributes:
-        of_column: Gives its expression in the database.
-        spellings: For each sought row, the one or two texts that the database may give an equal.
+        of_column: Gives that number in the database, from 0 to under `LOTS`.
+        steps: For each sought row, the lowest and the highest that the database may give an equal.
     """
 
     of_column: Callable[[QueryLibrary, Any], Any]
-    spellings: list[set[str]]
-
-    @property
-    def is_ascii(self) -> bool:
-        return all(text.isascii() for own in self.spellings for text in own)
-
-    @property
-    def entropy(self) -> float:
-        counts = np.unique([min(own) for own in self.spellings], return_counts=True)[1]
-        return float(-np.log(np.square(counts / counts.sum()).sum()))
+    steps: np.ndarray
 
 
 def candidates(
     library: QueryLibrary, frame: Any, stored: Mapping[str, Stored], sought: SoughtColumns
 ) -> Iterator[Any]:
     """Queries that share no row, and between them give every row that equals a sought one."""
-    digest = library.digest
-    if digest is None or not (parts := _key_parts(sought, stored, digest)):
+    numbers, texts = _key_parts(sought, stored, library.digest)
+    if not (numbers or texts):
         yield frame
         return
-    salt = secrets.token_hex(4)  # against tables of known hashes
-    texts = [part.of_column(library, stored[name].of(frame)) for name, part in parts.items()]
-    fingerprint = library.joined([library.literal(salt), *texts], SEPARATOR)
-    hashed = library.beginning(digest.in_database(fingerprint), HASH_DIGITS)
-    hashes = _sought_hashes(parts, salt, digest)
-    for start in range(0, len(hashes), MAX_LISTED):
-        yield frame.filter(library.is_among(hashed, hashes[start : start + MAX_LISTED]))
+    rng = np.random.default_rng()  # a new salt each time, against tables of known hashes
+    factors, salt = rng.integers(1, LOTS, len(numbers)).tolist(), int(rng.integers(LOTS))
+    fingerprint = library.literal(salt)
+    for (name, part), factor in zip(numbers.items(), factors, strict=True):
+        step = part.of_column(library, stored[name].of(frame))
+        fingerprint = library.modulo(step * factor + fingerprint, LOTS)
+    size = len([*texts.values(), *(part.steps[0] for part in numbers.values())][0])
+    rows, hashes = np.arange(size), np.full(size, salt)
+    for part, factor in zip(numbers.values(), factors, strict=True):
+        low, high = part.steps[:, rows]
+        is_twofold = low != high
+        steps, rows = np.append(low, high[is_twofold]), np.append(rows, rows[is_twofold])
+        hashes = (steps * factor + np.append(hashes, hashes[is_twofold])) % LOTS
+    listed = np.unique(hashes).tolist()
+    if digest := library.digest if texts else None:
+        own = (_text_of(library, stored[name].of(frame)) for name in texts)
+        joined = library.joined([library.as_text(fingerprint), *own], SEPARATOR)
+        fingerprint = library.beginning(digest.in_database(joined), HASH_DIGITS)
+        spelled = (
+            SEPARATOR.join([str(number), *(column[row] for column in texts.values())])
+            for row, number in zip(rows.tolist(), hashes.tolist(), strict=True)
+        )
+        listed = sorted({digest.in_client(text)[:HASH_DIGITS] for text in spelled})
+    for start in range(0, len(listed), library.max_listed):
+        yield frame.filter(
+            library.is_among_hashes(fingerprint, listed[start:][: library.max_listed])
+        )
 
 
 def _key_parts(
-    sought: SoughtColumns, stored: Mapping[str, Stored], digest: Digest
-) -> dict[str, Part]:
-    """Of a few columns that between them nearly identify a row."""
-    parts, entropy = {}, 0.0
+    sought: SoughtColumns, stored: Mapping[str, Stored], digest: Digest | None
+) -> tuple[dict[str, NumberPart], dict[str, list[str]]]:
+    """Of a few columns that between them nearly identify a row: the numbers, and the texts.
+
+    A column is left out where the database's form of its values cannot be foreseen.
+    """
+    numbers, texts, entropy = {}, {}, 0.0
     for column in sought:
-        part = _part(column, stored[column.name].storage) if column.name in stored else None
-        if part is not None and (digest.is_utf8 or part.is_ascii):
-            parts[column.name] = part
-            entropy += part.entropy
-        if len(parts) == MAX_PARTS or entropy > ENOUGH_ENTROPY:
+        storage = stored[column.name].storage if column.name in stored else Storage.OTHER
+        if storage is Storage.TEXT and column.texts is not None and digest:
+            own = [(text or ABSENT)[:TEXT_LENGTH] for text in column.texts]
+            if digest.is_utf8 or all(map(str.isascii, own)):
+                texts[column.name] = own
+                entropy += _entropy(own)
+        elif part := _number_part(column, storage):
+            numbers[column.name] = part
+            entropy += _entropy(part.steps[0])
+        if len(numbers) + len(texts) == MAX_PARTS or entropy > ENOUGH_ENTROPY:
             break
-    return parts
+    return numbers, texts
 
 
-def _sought_hashes(parts: Mapping[str, Part], salt: str, digest: Digest) -> list[str]:
-    rows = zip(*(part.spellings for part in parts.values()), strict=True)
-    fingerprints = (SEPARATOR.join((salt, *texts)) for row in rows for texts in product(*row))
-    return sorted({digest.in_client(text)[:HASH_DIGITS] for text in fingerprints})
+def _entropy(values: ArrayLike) -> float:
+    counts = np.unique(values, return_counts=True)[1]
+    return float(-np.log(np.square(counts / counts.sum()).sum()))
 
 
-def _part(sought: Sought, storage: Storage) -> Part | None:
-    """None where the database's form of the values cannot be foreseen."""
-    if storage is Storage.TEXT:
-        return None if sought.texts is None else _text_part(sought.texts)
-    if storage is Storage.OTHER or sought.numbers is None:
+def _text_of(library: QueryLibrary, column: Any) -> Any:
+    beginning = library.beginning(column, TEXT_LENGTH)
+    return library.choose(library.is_filled(column), beginning, library.literal(ABSENT))
+
+
+def _number_part(sought: Sought, storage: Storage) -> NumberPart | None:
+    """A missing value, and one far beyond the sought ones, are in step 0."""
+    numbers, tolerances = sought.numbers, sought.tolerances
+    if numbers is None or storage in (Storage.TEXT, Storage.OTHER):
         return None
-    return _number_part(sought.numbers, sought.tolerances, storage)
-
-
-def _text_part(texts: list[str | None]) -> Part:
-    def of_column(library: QueryLibrary, column: Any) -> Any:
-        beginning = library.beginning(column, TEXT_LENGTH)
-        return library.choose(library.is_filled(column), beginning, library.literal(ABSENT))
-
-    return Part(of_column, [{(text or ABSENT)[:TEXT_LENGTH]} for text in texts])
-
-
-def _number_part(
-    numbers: np.ndarray, tolerances: np.ndarray | float, storage: Storage
-) -> Part | None:
-    """Its step's number. A missing value, or one far beyond the sought ones, has none."""
     known = np.isfinite(numbers)
     if not known.any():
         return None
@@ -124,15 +132,17 @@ def _number_part(
     reach = _power_of_two(np.abs(finite).max() + step)
     if not (step > 0 and np.isfinite(reach)):
         return None
-    steps = np.floor(np.array([finite - errors, finite + errors]) / step + 0.5).astype(np.int64)
-    found = iter(steps.T.astype(str).tolist())
+    first = 2 + math.ceil(reach / step)  # so that no step's number is negative
+    steps = np.zeros((2, len(numbers)), np.int64)
+    steps[:, known] = np.floor(np.array([finite - errors, finite + errors]) / step + 0.5)
+    steps[:, known] = (steps[:, known] + first) % LOTS
 
     def of_column(library: QueryLibrary, column: Any) -> Any:
         number = library.as_number(column, storage)
-        spelled = library.floor_as_text(number / step + 0.5)
-        return library.choose(number.between(-reach, reach), spelled, library.literal(ABSENT))
+        own = library.modulo(library.floor(number / step + 0.5) + first, LOTS)
+        return library.choose(number.between(-reach, reach), own, library.literal(0))
 
-    return Part(of_column, [set(next(found)) if is_known else {ABSENT} for is_known in known])
+    return NumberPart(of_column, steps)
 
 
 def _power_of_two(number: float) -> float:

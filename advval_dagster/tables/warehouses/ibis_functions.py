@@ -25,6 +25,8 @@ ROW_HASHES = {
     "pyspark": "xxhash64",
     "snowflake": "hash",
 }
+# These are sent a long list as one text. Ibis takes a second to write 15,000 separate values.
+SPLITTING = ("duckdb", "postgres")
 MAX_LIST_ITEMS = {"oracle": 1000}  # the others take all that one query holds
 
 

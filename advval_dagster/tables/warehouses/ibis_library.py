@@ -1,5 +1,6 @@
 """Queries through Ibis, which is an extra."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from advval_dagster.tables.failures import (
 from advval_dagster.tables.table import Header, Table
 from advval_dagster.tables.warehouses import ibis_functions as functions
 from advval_dagster.tables.warehouses.connections import Connect
-from advval_dagster.tables.warehouses.expressions import COUNT, Digest, Pool
+from advval_dagster.tables.warehouses.expressions import COUNT, MAX_LISTED, Digest, Pool
 from advval_dagster.tables.warehouses.ibis_lots import HashedLots, with_lots_by_place
 from advval_dagster.tables.warehouses.ibis_types import (
     fields_of,
@@ -89,6 +90,10 @@ class IbisLibrary:
     @property
     def telling_digest(self) -> Digest | None:
         return self.digest if self.database in functions.CASE_BLIND else None
+
+    @property
+    def max_listed(self) -> int:
+        return sys.maxsize if self.database in functions.SPLITTING else MAX_LISTED
 
     def fetch(self, frame: ibis.Table) -> pa.Table:
         with asking_database(self.side), self.connect() as backend:
@@ -173,8 +178,14 @@ class IbisLibrary:
             column = column.maxs()
         return column.cast(dt.float64)
 
-    def floor_as_text(self, number: Any) -> Any:
-        return functions.as_text(number.floor())
+    def floor(self, number: Any) -> Any:
+        return functions.cast(number.floor(), dt.int64)
+
+    def modulo(self, dividend: Any, divisor: int) -> Any:
+        return functions.modulo(self.database, dividend, divisor)
+
+    def as_text(self, number: Any) -> Any:
+        return functions.as_text(number)
 
     def beginning(self, text: Any, length: int) -> Any:
         return functions.beginning(self.database, functions.as_text(text), length)
@@ -184,6 +195,12 @@ class IbisLibrary:
 
     def is_among(self, text: Any, listed: Sequence[str]) -> Any:
         return functions.is_among(self.database, text, listed)
+
+    def is_among_hashes(self, value: Any, listed: Sequence[int] | Sequence[str]) -> Any:
+        if self.database not in functions.SPLITTING:
+            return functions.is_among(self.database, value, listed)
+        items = ibis.literal(",".join(map(str, listed))).split(",").unnest().cast(value.type())
+        return value.isin(items.name("hash").as_table().hash)
 
     def joined(self, texts: Sequence[Any], separator: str) -> Any:
         return functions.joined(texts, separator)

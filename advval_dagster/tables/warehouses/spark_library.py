@@ -13,7 +13,7 @@ from pyspark.sql import Column, DataFrame, Window, functions, types
 from advval_dagster.errors import InputError
 from advval_dagster.tables.failures import running_query
 from advval_dagster.tables.table import Header, Table
-from advval_dagster.tables.warehouses.expressions import COUNT, LOT, Digest, Pool, md5
+from advval_dagster.tables.warehouses.expressions import COUNT, LOT, MAX_LISTED, Digest, Pool, md5
 from advval_dagster.tables.warehouses.lots import LOTS, Census
 from advval_dagster.tables.warehouses.storage import Storage, alias, stored_columns
 from advval_dagster.tables.warehouses.time_bounds import DAY
@@ -51,6 +51,7 @@ class SparkLibrary:
     side: str
     digest = Digest(functions.md5, md5)
     telling_digest = None
+    max_listed = MAX_LISTED
 
     def fetch(self, frame: Any) -> pa.Table:
         with running_query(self.side):
@@ -122,8 +123,14 @@ class SparkLibrary:
             return days * DAY + minutes * 60 + functions.second(time)
         return (functions.array_max(column) if storage is Storage.VECTOR else column).cast("double")
 
-    def floor_as_text(self, number: Column) -> Column:
-        return functions.floor(number).cast("string")
+    def floor(self, number: Column) -> Column:
+        return functions.floor(number)
+
+    def modulo(self, dividend: Column, divisor: int) -> Column:
+        return dividend % divisor
+
+    def as_text(self, number: Column) -> Column:
+        return number.cast("string")
 
     def beginning(self, text: Column, length: int) -> Column:
         return functions.substring(text, 1, length)
@@ -133,6 +140,9 @@ class SparkLibrary:
 
     def is_among(self, text: Column, listed: Sequence[str]) -> Column:
         return text.isin(list(listed))
+
+    def is_among_hashes(self, value: Column, listed: Sequence[int] | Sequence[str]) -> Column:
+        return value.isin(list(listed))
 
     def joined(self, texts: Sequence[Column], separator: str) -> Column:
         return functions.concat_ws(separator, *texts)
