@@ -55,7 +55,10 @@ class Extremes:
             return replace(whole._only(_ends(values, period)), lacks_numbers=True)
         if holds_containers(series):  # a list has no order, and is no text
             return replace(whole._only(np.empty(0, np.intp)), lacks_texts=True)
-        return whole._only(_one_of_each(series, period))._with_fewer_texts()
+        if period is not None:
+            return whole._only(_one_of_each(series, period))._with_fewer_texts()
+        distinct = pd.Series(series.unique(), dtype=series.dtype).dropna()
+        return cls(distinct, np.zeros(len(distinct), np.intp))._with_fewer_texts()
 
     @classmethod
     def joining(cls, parts: Sequence["Extremes"]) -> "Extremes":
@@ -129,7 +132,7 @@ class Gathering:
         for name, found in batch.items():
             parts = self._parts[name]
             parts.append(found)
-            if len(parts) > MAX_PARTS or sum(len(one.cells) for one in parts) > 2 * MAX_TEXTS:
+            if len(parts) > MAX_PARTS or sum(len(one.period) for one in parts) > 2 * MAX_TEXTS:
                 parts[:] = [Extremes.joining(parts)]
 
     def joined(self) -> dict[str, Extremes]:
@@ -138,30 +141,32 @@ class Gathering:
 
 def _ends(values: np.ndarray, period: np.ndarray | None) -> np.ndarray:
     """The places of each period's least value, its greatest, and its least above zero."""
-    if (is_missing := np.isnan(values)).any():
-        known = np.flatnonzero(~is_missing)
-        return known[_ends(values[known], None if period is None else period[known])]
     if not len(values):
         return np.empty(0, np.intp)
-    orders = values, -values, np.where(values > 0, values, np.inf)
-    return np.unique([_least(order, period) for order in orders])
-
-
-def _least(values: np.ndarray, period: np.ndarray | None) -> np.ndarray:
+    least = values.argmin()
+    if np.isnan(values[least]):  # a missing value counts as the least of all
+        known = np.flatnonzero(~np.isnan(values))
+        return known[_ends(values[known], None if period is None else period[known])]
+    positive = values if values[least] > 0 else np.where(values > 0, values, values.max())
     if period is None:
-        return np.array([values.argmin()])
+        return np.unique(
+            [least, values.argmax(), least if positive is values else positive.argmin()]
+        )
+    values = values.astype(float)
+    return np.unique([_least(one, period) for one in (values, -values, positive.astype(float))])
+
+
+def _least(values: np.ndarray, period: np.ndarray) -> np.ndarray:
     least = np.full(period.max() + 1, np.inf)
     np.minimum.at(least, period, values)
     rows = np.flatnonzero(values == least[period])
     return rows[_one_row_each(period[rows])]
 
 
-def _one_of_each(series: pd.Series, period: np.ndarray | None) -> np.ndarray:
+def _one_of_each(series: pd.Series, period: np.ndarray) -> np.ndarray:
     """The place of one cell for each value of each period."""
     codes, distinct = pd.factorize(series)
-    if period is not None:
-        codes = np.where(codes < 0, -1, pd.factorize(period * len(distinct) + codes)[0])
-    return _one_row_each(codes)
+    return _one_row_each(np.where(codes < 0, -1, pd.factorize(period * len(distinct) + codes)[0]))
 
 
 def _one_row_each(codes: np.ndarray) -> np.ndarray:
@@ -175,17 +180,17 @@ def _all_as_numbers(series: pd.Series) -> np.ndarray | None:
     """Numbers in the order of the cells' values, if they all have one."""
     if series.dtype.kind in "Mm":
         times = pd.Index(series)
-        return np.where(times.isna(), np.nan, times.asi8)
+        return np.where(times.isna(), np.nan, times.asi8) if times.hasnans else times.asi8
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
-        return series.to_numpy().astype(float, copy=False)
+        return series.to_numpy()
     if series.dtype.kind in "biuf":
         return series.to_numpy(float, na_value=np.nan)
     # A text file's measurements are nearly all distinct, and quicker to read than to tell apart.
     if isinstance(series.dtype, pd.ArrowDtype) and len(series) > FEW_TEXTS:
-        texts = _as_texts(series)
+        texts = series.array.__arrow_array__()
         with suppress(pa.ArrowInvalid):
             if _all_match(texts[:FEW_TEXTS], PLAIN_NUMBER):
-                return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+                return texts.cast(pa.float64()).to_numpy()
             if _all_match(texts[:FEW_TEXTS], ISO_DAY):
                 return _all_as_numbers(texts.cast(pa.timestamp("us")).to_pandas())
     return None

@@ -1,6 +1,7 @@
 """Draw both samples."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -43,10 +44,16 @@ def _sample_tables(
     used = _used_columns(tables, settings)
     selections = [_columns_to_read(table, used) for table in tables]
     _refuse_large_sample(max(map(len, selections)), settings.max_rows)
-    samples = [
-        table.sample(columns, settings.max_rows, (settings.seed, side))
-        for side, (table, columns) in enumerate(zip(tables, selections, strict=True))
-    ]
+
+    def draw(side: int) -> RowSample:
+        return tables[side].sample(selections[side], settings.max_rows, (settings.seed, side))
+
+    # Arrow reads without the interpreter, so two files can be read at once.
+    if all(table.is_file for table in tables) and settings.threads != 1:
+        with ThreadPoolExecutor(len(tables)) as pool:
+            samples = list(pool.map(draw, range(len(tables))))
+    else:
+        samples = list(map(draw, range(len(tables))))
     samples = balance(samples, settings.seed) if balanced else samples
     samples, nestings = unnest(tables, samples, used, settings)
     used = {name for nesting in nestings for name in nesting.names(used)}

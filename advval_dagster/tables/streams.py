@@ -1,16 +1,17 @@
 """A table that arrives as Arrow batches, of which only a sample is ever kept."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from advval_dagster.tables.arrow_types import concatenate, is_container, read_cells, take
-from advval_dagster.tables.extremes import Extremes, Gathering, extremes_in
+from advval_dagster.tables.extremes import Extremes, Gathering
 from advval_dagster.tables.reservoir import Reservoir
 from advval_dagster.tables.table import Answer, Batch, RowSample, Selection, Table
 
@@ -20,6 +21,7 @@ MAX_BATCH_ROWS = 2**17  # bounds a batch of a few long texts
 # Rows that have left the sample are dropped once the kept ones reach this multiple of its size.
 MAX_OVERFILL = 1.5
 
+Item = TypeVar("Item")
 log = logging.getLogger(__name__)
 
 
@@ -28,6 +30,15 @@ class Chunk(NamedTuple):
 
     cells: pa.Table
     empty_rows: int = 0
+
+
+def read_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+    """Each item is made on another thread, while the one before is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def batch_rows(columns: int) -> int:
@@ -43,12 +54,12 @@ class StreamedTable(Table):
     def sample(self, columns: Selection, size: int, seed: Sequence[int]) -> RowSample:
         reservoir, positions, rows, empty_rows = Reservoir(size, seed), np.empty(0, int), 0, 0
         kept = {name: [pa.chunked_array([], pa.null())] for name in columns}
-        extremes, unseen = Gathering(), []
+        extremes, waiting = Gathering(), []
         for start, chunk in self.chunks(columns):
             rows, empty_rows = start + len(chunk.cells), empty_rows + chunk.empty_rows
-            unseen.append(chunk.cells)
-            while rows > size and unseen:  # a table that is sampled whole needs none
-                extremes.add(self._extremes(unseen.pop(0), columns))
+            waiting.append(chunk.cells)
+            if rows > size and sum(map(len, waiting)) >= batch_rows(len(columns)):
+                extremes.add(self._extremes(waiting, columns))
             entering = reservoir.entering(start, rows)
             if len(entering):
                 positions = np.append(positions, entering)
@@ -57,6 +68,8 @@ class StreamedTable(Table):
             if len(positions) > MAX_OVERFILL * size:
                 held = reservoir.held_after(rows)
                 kept, positions = self._only(np.searchsorted(positions, held), kept), held
+        if rows > size and waiting:  # a table that is sampled whole needs none
+            extremes.add(self._extremes(waiting, columns))
         held = reservoir.held_after(rows)
         sampled = {
             name: read_cells(cells, None, self.side, name)
@@ -65,7 +78,8 @@ class StreamedTable(Table):
         return RowSample(rows, held, sampled, empty_rows, extremes.joined())
 
     def map(self, work: Callable[[Batch], Answer], columns: Selection) -> Iterator[Answer]:
-        for start, chunk in self.chunks(columns):
+        chunks = self.chunks(columns)
+        for start, chunk in read_ahead(chunks) if self.is_file else chunks:
             if len(chunk.cells):
                 yield work(self._batch(start, chunk.cells, columns))
 
@@ -80,10 +94,18 @@ class StreamedTable(Table):
             start += len(chunk.cells)
             log.debug("Read %s rows of %s", f"{start:,}", self.side)
 
-    def _extremes(self, cells: pa.Table, columns: Selection) -> dict[str, Extremes]:
-        types = zip(columns, cells.schema.types, strict=False)
-        plain = [name for name, kind in types if not is_container(kind)]
-        return extremes_in(plain, self._batch(0, cells, columns))
+    def _extremes(self, waiting: list[pa.Table], columns: Selection) -> dict[str, Extremes]:
+        """Of these chunks together, since a text file's are small. It empties the list."""
+        joined = {
+            name: concatenate([cells.column(at) for cells in waiting], self.side, name)
+            for at, name in enumerate(columns)
+            if not any(is_container(cells.field(at).type) for cells in waiting)
+        }
+        waiting.clear()
+        return {
+            name: Extremes.of(read_cells(cells, None, self.side, name))
+            for name, cells in joined.items()
+        }
 
     def _only(
         self, rows: np.ndarray, kept: dict[str, list[pa.ChunkedArray]]

@@ -64,6 +64,15 @@ def parse_numbers(texts: pa.Array) -> np.ndarray:
     return readable.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
+def plain_numbers(texts: pa.Array) -> np.ndarray | None:
+    """The quick way, if each text is a finite number with nothing around it."""
+    try:
+        numbers = texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return numbers if np.count_nonzero(~np.isfinite(numbers)) == texts.null_count else None
+
+
 def parse_durations(texts: pa.Array) -> np.ndarray:
     if len(texts) and matches(texts, CLOCK_TEXT).all():  # far quicker than pandas
         parts = pc.split_pattern(texts, ":").flatten().cast(pa.float64()).to_numpy()

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from advval_dagster.engine.columns.column import MISSING, Column, narrow
 from advval_dagster.engine.columns.dtypes import KIND_OF_DTYPE, typed_values, unwrapped
 from advval_dagster.engine.columns.kinds import NUMBER, Quantity
-from advval_dagster.engine.columns.parsing import BLANK, filled, matches
+from advval_dagster.engine.columns.parsing import BLANK, filled, matches, plain_numbers
 from advval_dagster.engine.columns.reading import as_text, parse_as
 
 NOT_A_LABEL, UNSEEN = -1, -2
@@ -62,6 +62,8 @@ def read_cells(column: Column, series: pd.Series) -> Cells:
     texts = as_text(series) if column.contents is None else column.contents.spell(series)
     if not isinstance(column.kind, Quantity):
         return Cells(column, np.full(len(texts), np.nan), _places(column, texts))
+    if column.kind is NUMBER and (plain := plain_numbers(texts)) is not None:
+        return Cells(column, _as_stored(column, plain))
     encoded = texts.dictionary_encode()
     distinct = encoded.dictionary
     numbers = parse_as(column.kind, pa.concat_arrays([column.date_examples, distinct]))

@@ -6,7 +6,6 @@ Arrow reads from an opening quote to the next one, or to the end, however many r
 import io
 import re
 from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import IO
 
 import numpy as np
@@ -15,6 +14,7 @@ import pyarrow.compute as pc
 
 from advval_dagster.tables.files.csv_layout import Layout
 from advval_dagster.tables.limits import MAX_ROW_BYTES, MEGABYTE
+from advval_dagster.tables.streams import read_ahead
 
 BLOCK_CHARACTERS = 2 * MEGABYTE  # enough that the cost of each call to Arrow is small
 # A cell's lines are taken for records once this many separators stand just where records' would.
@@ -31,12 +31,7 @@ class UnendedHeaderError(Exception):
 
 def read_blocks(source: IO[bytes], layout: Layout) -> Generator[bytes, None, None]:
     """The records in UTF-8. Each block is prepared while the one before is parsed."""
-    blocks = _blocks(source, layout)
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, blocks, None)
-        while (block := coming.result()) is not None:
-            coming = pool.submit(next, blocks, None)
-            yield block
+    return read_ahead(_blocks(source, layout))
 
 
 def swallowing_row(cells: pa.Table, block: bytes, delimiter: str) -> int | None:
