@@ -112,7 +112,8 @@ def _suspect(
         picked = foreign_values(rule, tally, train, test)
         own = [one for one in picked if not _is_usual(baseline, name, one.held)]
         # Train may have a few of them too. Then its sample can still show that test has far more.
-        if sampled and rule in sampled.rules and not _covers(own, sides, sampled.rules[rule]):
+        levels = sampled.rules.get(rule) if sampled and not baseline.splits.test.is_whole else None
+        if levels is not None and not _covers(own, sides, levels):
             values = as_value_set(rule, tally, is_picked(rule, tally))
             own = [Foreign(rule, values, np.ones(train.periods, bool))]
         found += own
@@ -137,7 +138,8 @@ def _judged(baseline: Baseline, suspect: Suspect, counts: Sequence[int]) -> Unse
     kept = [(one, rows) for one, rows in zip(suspect.foreign, counts, strict=True) if rows]
     new = [(one, rows) for one, rows in kept if not one.held.all()]
     is_proven = suspect.sampled is not None and suspect.sampled.strength is Strength.STRONG
-    if not (kept and (is_proven or _exceeds_sample(sides, kept, test_rows))):
+    is_counted_anew = not baseline.splits.test.is_whole
+    if not (kept and (is_proven or (is_counted_anew and _exceeds_sample(sides, kept, test_rows)))):
         kept = new
         if not (kept and _exceeds_train(baseline, sides, kept)):
             return None

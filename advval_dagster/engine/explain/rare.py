@@ -43,7 +43,9 @@ def _what(pattern: Unseen, counted: Counted, sides: Marginals) -> tuple[Cause, s
 def _in_train(pattern: Unseen, counted: Counted, sides: Marginals) -> str:
     if counted.held.all():
         share = sides.shares[0] @ pattern.hit
-        return f"{percent(share) if share else 'None'} of train's sample has such a value"
+        return (
+            f"Train's sample has such values in {percent(share) if share else 'none'} of its rows"
+        )
     if periods := int(counted.held.sum()):
         return f"Train has such values in {periods} of its {len(counted.held)} periods"
     return "No row of train has such a value"

@@ -142,7 +142,8 @@ def _beyond_train(tally: Tally, train: Reach, test: Reach) -> Iterator[Foreign]:
     if least < (small := far_smaller_than(tally)):
         ends = -train.greatest(np.where(past > 0, -past, np.nan))
         cuts = np.minimum(ends / (THINNING * tally.leeway), small)
-        held = cuts <= least
+        # Where values thin out only at zero, the least of a million is all but random.
+        held = cuts <= least * np.where(ends < small, THINNING**2, 1)
         yield Foreign(FAR, ValueSet(((TINY, float(cuts[~held].min(initial=small))),)), held)
 
 
