@@ -37,8 +37,8 @@ def earlier_partitions(
     assert splits.partitions_def is not None
     assert splits.lookback is not None
     keys = list(splits.partitions_def.get_partition_keys())
-    stored = instance.get_materialized_partitions(splits.test.key)
-    is_external = partition not in stored
+    stored = instance.get_materialized_partitions(splits.train.key)
+    is_external = partition not in stored and not splits.has_baseline
     earlier = [key for key in keys[: keys.index(partition)] if is_external or key in stored]
     recent, near = set(earlier[-splits.lookback :]), earlier[-REACH * splits.lookback :]
     if not (checks and earlier):

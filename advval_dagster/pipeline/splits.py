@@ -1,21 +1,31 @@
 """The two assets that a gate compares: how it depends on them, and how it loads them."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import dagster as dg
-import narwhals as nw
 import pandas as pd
 
 from advval_dagster.errors import InputError
+from advval_dagster.pipeline.joining import joined, joined_past
 from advval_dagster.pipeline.loading import Load, LoadContext, loaded_parts, refuse_same_table
-from advval_dagster.pipeline.unloadable import no_value, not_loaded
+from advval_dagster.pipeline.unloadable import not_loaded
 from advval_dagster.settings import Settings, period_name
-from advval_dagster.tables.failures import replacing_errors
+from advval_dagster.tables.parts import SpooledTable
 
 PARTITION_TIME = "start of the partition"  # the time column that a look back adds
-AssetLike = dg.AssetsDefinition | dg.AssetSpec | dg.SourceAsset | dg.AssetKey | str | list[str]
+IS_BASELINE = "advval/baseline"  # in the metadata of an asset that `build_baseline` made
+AssetLike = (
+    dg.Definitions
+    | dg.AssetsDefinition
+    | dg.AssetSpec
+    | dg.SourceAsset
+    | dg.AssetKey
+    | str
+    | list[str]
+)
 
 
 @dataclass(frozen=True)
@@ -26,9 +36,12 @@ class Split:
     partitions_def: dg.PartitionsDefinition | None = None
     parents: frozenset[dg.AssetKey] = frozenset()
     dagster_type: Any = None  # an IO manager for several kinds of frame needs to know which
+    metadata: Mapping[str, Any] | None = None  # unknown for a key
 
     @classmethod
     def of(cls, asset: AssetLike, role: str) -> "Split":
+        if isinstance(asset, dg.Definitions) and len(held := list(asset.assets or ())) == 1:
+            asset = held[0]  # type: ignore[assignment]
         if isinstance(asset, dg.AssetsDefinition):
             if len(asset.keys) != 1:
                 keys = ", ".join(sorted(key.to_user_string() for key in asset.keys))
@@ -51,9 +64,9 @@ class Split:
     @classmethod
     def _of_spec(cls, spec: dg.AssetSpec, dagster_type: Any) -> "Split":
         parents = frozenset(dep.asset_key for dep in spec.deps)
-        return cls(spec.key, spec.partitions_def, parents, dagster_type)
+        return cls(spec.key, spec.partitions_def, parents, dagster_type, spec.metadata)
 
-    def load(self, context: dg.OpExecutionContext, partition: str) -> Any:
+    def load(self, context: dg.OpExecutionContext, partition: str | None) -> Any:
         python_type = self.dagster_type and self.dagster_type.typing_type
         try:
             return context.load_asset_value(
@@ -105,11 +118,13 @@ class SplitAssets:
                 "asset's key that gives its table."
             )
         is_one_asset, looks_back = past.key == present.key, lookback is not None
-        if is_one_asset != looks_back and not (is_one_asset and loader):
+        splits = cls(past, present, partitions, lookback, loader)
+        if is_one_asset != looks_back and not (loader if is_one_asset else splits.has_baseline):
             raise dg.DagsterInvalidDefinitionError(
                 "Pass two different assets as train= and test=, or one partitioned asset as both "
-                "with lookback=n, to compare each partition with the n before it. For one table "
-                "that holds both splits, pass it as both with load=."
+                "with lookback=n, to compare each partition with the n before it. With lookback=, "
+                "train may also be the asset that build_baseline makes of test. For one table that "
+                "holds both splits, pass it as both with load=."
             )
         if lookback is not None and (
             lookback < 1 or not isinstance(partitions, dg.TimeWindowPartitionsDefinition)
@@ -118,7 +133,14 @@ class SplitAssets:
                 "lookback= needs a count of at least 1, and an asset partitioned by time. "
                 "With an asset key, pass partitions_def= too."
             )
-        return cls(past, present, partitions, lookback, loader)
+        return splits
+
+    @property
+    def has_baseline(self) -> bool:
+        """Whether train is known to be one. Of a key, only a look back tells."""
+        if self.train.metadata is None:
+            return self.lookback is not None and self.train.key != self.test.key
+        return IS_BASELINE in self.train.metadata
 
     @property
     def by_role(self) -> dict[str, Split]:
@@ -144,11 +166,15 @@ class SplitAssets:
     def deps(self) -> list[dg.AssetDep]:
         if self.lookback is None:
             return list(map(dg.AssetDep, dict.fromkeys([self.train.key, self.test.key])))
+        is_one_asset = self.train.key == self.test.key
         with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
             window = dg.TimeWindowPartitionMapping(
-                start_offset=-self.lookback, allow_nonexistent_upstream_partitions=True
+                start_offset=-self.lookback,
+                end_offset=0 if is_one_asset else -1,
+                allow_nonexistent_upstream_partitions=True,
             )
-        return [dg.AssetDep(self.test.key, partition_mapping=window)]
+        past = dg.AssetDep(self.train.key, partition_mapping=window)
+        return [past] if is_one_asset else [past, dg.AssetDep(self.test.key)]
 
     def implied(self, settings: Settings) -> Settings:
         """In a look back, the partitions are the periods, unless a time column says otherwise."""
@@ -182,6 +208,8 @@ class SplitAssets:
         `earlier` are those that a look back takes for train.
         """
         if self.lookback is not None and partition is not None:
+            if self.train.key != self.test.key:
+                return {self.train.key: earlier, self.test.key: [partition]}
             return {self.test.key: [*earlier, partition]}
         return {
             split.key: self._input_keys(context, role, partition)
@@ -211,16 +239,27 @@ class SplitAssets:
         partition: str | None,
     ) -> Any:
         split, keys = self.by_role[role], self._input_keys(context, role, partition)
-        if self.loader:
+        if self._is_from_loader(role):
             return self._from_loader(context, role, keys, partition)
+        if self.loader:  # a baseline, which its IO manager holds
+            parts = [split.load(context, key) for key in keys or ()]
+            return joined(split.key, parts or [split.load(context, None)])
         value = inputs[role]
         # An IO manager may leave out partitions that do not exist.
         if isinstance(value, dict) and (held := [key for key in keys or () if key in value]):
-            return _table(split, [value[key] for key in held])
+            return joined(split.key, [value[key] for key in held])
         if keys is None or set(keys) == set(context.asset_partition_keys_for_input(role)):
-            return _table(split, [value])
+            return joined(split.key, [value])
         # Files come as a dict by partition, but a database gives a whole range as one frame.
-        return _table(split, [split.load(context, key) for key in keys])
+        return joined(split.key, [split.load(context, key) for key in keys])
+
+    def load_one(self, context: dg.OpExecutionContext, partition: str | None) -> Any:
+        """A partition of train, or all of it, for a step that has no test."""
+        if self.loader is None:
+            return joined(self.train.key, [self.train.load(context, partition)])
+        keys = [] if partition is None else [partition]
+        own = LoadContext(context, "train", keys, self.partitions_def, bool(keys), False)
+        return joined(self.train.key, loaded_parts(self.loader, own, self.train.key, shared=False))
 
     def _from_loader(
         self,
@@ -242,7 +281,7 @@ class SplitAssets:
             and self._input_keys(context, "train", partition) is None
         )
         own = LoadContext(context, role, wanted, partitions, bool(keys and wanted), stands_for_gate)
-        return _table(split, loaded_parts(self.loader, own, split.key, self.is_one_table))
+        return joined(split.key, loaded_parts(self.loader, own, split.key, self.is_one_table))
 
     def _input_name(self, context: dg.OpExecutionContext, role: str) -> str:
         """Dagster names an input that is only a dependency."""
@@ -293,15 +332,21 @@ class SplitAssets:
         timed: bool,
     ) -> Any:
         """These partitions of a split as one table, with each one's start if `timed`."""
-        if self.loader:
+        if self._is_from_loader(role):
             return self._from_loader(context, role, keys, partition)
         split = self.by_role[role]
-        parts = {key: split.load(context, key) for key in keys}
-        if timed and all(isinstance(part, pd.DataFrame) for part in parts.values()):
-            parts = {
-                key: part.assign(**{PARTITION_TIME: self.start(key)}) for key, part in parts.items()
-            }
-        return _table(split, list(parts.values()))
+
+        def loaded(key: str) -> Any:
+            part = joined(split.key, [split.load(context, key)])
+            is_timed = timed and not self.loader and isinstance(part, pd.DataFrame)
+            return part.assign(**{PARTITION_TIME: self.start(key)}) if is_timed else part
+
+        if role == "train":
+            return joined_past(split.key, keys, loaded)
+        return joined(split.key, list(map(loaded, keys)))
+
+    def _is_from_loader(self, role: str) -> bool:
+        return self.loader is not None and not (role == "train" and self.has_baseline)
 
     def start(self, partition: str) -> pd.Timestamp:
         """On the partitions' own clock, by which their days and weeks run."""
@@ -312,22 +357,8 @@ class SplitAssets:
 
 def without_partition_time(table: Any) -> Any:
     """A split as its asset stores it."""
+    if isinstance(table, SpooledTable):
+        names = {at: name for at, name in table.header.names.items() if name != PARTITION_TIME}
+        return replace(table, header=replace(table.header, names=names))
     is_timed = isinstance(table, pd.DataFrame) and PARTITION_TIME in table
     return table.drop(columns=PARTITION_TIME) if is_timed else table
-
-
-def _table(split: Split, parts: list[Any]) -> Any:
-    """The values of one or more partitions, as one table."""
-    if any(part is None for part in parts):
-        raise InputError(no_value(split.key))
-    if len(parts) == 1:
-        return parts[0]
-    if all(isinstance(part, pd.DataFrame) for part in parts):
-        return pd.concat(parts, ignore_index=True)
-    unjoinable = InputError(
-        f"Several partitions of {split.key.to_user_string()} can be joined only if each is a "
-        "pandas frame, or all are other frames of one kind with the same columns. Make them so, "
-        "or join them in an asset of their own."
-    )
-    with replacing_errors(lambda _: unjoinable):
-        return nw.concat([nw.from_native(part) for part in parts]).to_native()
