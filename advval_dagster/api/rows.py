@@ -70,7 +70,7 @@ class Flagging:
     def test(self) -> SampledTable:
         return self.comparison.splits.test
 
-    def labelled(self, labels: list[str]) -> Any:
+    def labelled(self, labels: list[Any]) -> Any:
         """For each row, the label at the place of its first flag."""
         return self.test.flag([flag.rows for flag in self.flags], labels, self.copies)
 

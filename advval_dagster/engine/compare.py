@@ -23,7 +23,16 @@ from advval_dagster.engine.model.workers import start_workers
 from advval_dagster.engine.overview import RECENT_PERIODS, compared_columns
 from advval_dagster.engine.sample.groups import count_groups, recommended_group
 from advval_dagster.engine.sample.splits import Splits
-from advval_dagster.result import CheckResult, Decision, Periods, Result, RowCounts, SetAside, worst
+from advval_dagster.result import (
+    CheckResult,
+    Decision,
+    LoadFault,
+    Periods,
+    Result,
+    RowCounts,
+    SetAside,
+    worst,
+)
 from advval_dagster.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -31,9 +40,11 @@ log = logging.getLogger(__name__)
 
 def compare(splits: Splits, settings: Settings, skip: str | None = None) -> Result:
     """Run every check that applies, but `skip`. The verdict is the worst of those that decide."""
-    log.debug("Comparing %d columns", len(splits.sample.columns))
-    comparison = examine(splits, settings)
-    checks = []
+    return conclude(examine(splits, settings), skip)
+
+
+def conclude(comparison: Comparison, skip: str | None = None) -> Result:
+    splits, settings, checks = comparison.splits, comparison.settings, []
     for check in (check for check in CHECKS if check.applies(settings) and check.name != skip):
         outcome = check.run(comparison)
         comparison = replace(comparison, facts={**comparison.facts, **outcome.facts})
@@ -74,8 +85,14 @@ def compare(splits: Splits, settings: Settings, skip: str | None = None) -> Resu
     )
 
 
-def examine(splits: Splits, settings: Settings) -> Comparison:
-    """What the detectors find, before any check reports it."""
+def examine(
+    splits: Splits, settings: Settings, load_faults: tuple[LoadFault, ...] | None = None
+) -> Comparison:
+    """What the detectors find, before any check reports it.
+
+    `load_faults` are given where test is only a part of a load that has been judged as a whole.
+    """
+    log.debug("Comparing %d columns", len(splits.sample.columns))
     baseline = Baseline(splits)
     findings = [judge(one, baseline, settings) for one in column_evidence(baseline, settings.seed)]
     foreign = [one for one in findings if one.is_of_foreign_values]
@@ -83,9 +100,10 @@ def examine(splits: Splits, settings: Settings) -> Comparison:
         one.name for one in findings if one.ruling.is_defect and one.ruling.severity != "pass"
     }
     broken = defects.intersection(one.name for one in foreign)
-    loads = load_evidence(baseline, broken, altered=defects - broken)
-    judged = (as_load_fault(one, baseline, settings) for one in loads)
-    load_faults = tuple(fault for fault in judged if fault.verdict != "pass")
+    if load_faults is None:
+        loads = load_evidence(baseline, broken, altered=defects - broken)
+        judged = (as_load_fault(one, baseline, settings) for one in loads)
+        load_faults = tuple(fault for fault in judged if fault.verdict != "pass")
     # A broken load drags columns along, and they are not to blame.
     is_broken = any(fault.verdict == "fail" for fault in load_faults)
     findings = foreign if is_broken else findings

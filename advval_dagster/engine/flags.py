@@ -13,7 +13,7 @@ from advval_dagster.engine.columns.calendar import clock
 from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.columns.nested import read_nested
 from advval_dagster.engine.columns.reading import read_column
-from advval_dagster.engine.columns.value_sets import TINY, Values, ValueSet
+from advval_dagster.engine.columns.value_sets import FILLED, TINY, Values, ValueSet
 from advval_dagster.engine.detect.entities import EntityChange
 from advval_dagster.engine.findings import Finding, worst_by_column
 from advval_dagster.engine.patterns.foreign import as_value_set, is_picked, with_extremes
@@ -23,6 +23,7 @@ from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.engine.sample.periods import is_plausible
 from advval_dagster.engine.sample.reach import reaches
 from advval_dagster.engine.sample.sample import Sample
+from advval_dagster.engine.sample.segments import Segment
 from advval_dagster.engine.sample.splits import Splits
 from advval_dagster.engine.stats.hashing import row_hashes
 from advval_dagster.result import LoadFault
@@ -66,6 +67,19 @@ def flags_of(comparison: Comparison) -> list[Flag]:
     return flags
 
 
+def emptied_segments(comparison: Comparison) -> list[Pick]:
+    """Where a defect hits most of a segment, the rows that it would hit in any other table."""
+    picks = []
+    for finding in worst_by_column(comparison.findings):
+        evidence, hit = finding.evidence, finding.explanation.hit
+        if hit and evidence.segment and 2 * finding.explanation.share > evidence.segment_share:
+            conditions = [_within(evidence.segment)]
+            if finding.explanation.kind != "missing":
+                conditions.append(FILLED.condition(evidence.column))
+            picks.append(Pick(conditions))
+    return picks
+
+
 def copies_in(splits: Splits, flags: Sequence[Flag]) -> np.ndarray:
     """The positions in test of the rows that equal an earlier one, if a flag asks for them."""
     names = next((one.rows.copies_in for one in flags if one.rows.copies_in), None)
@@ -90,10 +104,12 @@ def _rows_of(finding: Finding, baseline: Baseline) -> Iterator[Pick]:
         yield Pick([ValueSet.exactly(entities, changed).condition(entities)])
         return
     conditions = [] if hit.values is None else [hit.values.condition(column)]
-    if segment := hit.segment:
-        within = ValueSet.exactly if segment.ends is None else ValueSet.around
-        conditions.append(within(segment.column, segment.levels).condition(segment.column))
-    yield Pick(conditions)
+    yield Pick([*conditions, _within(hit.segment)] if hit.segment else conditions)
+
+
+def _within(segment: Segment) -> Condition:
+    values = ValueSet.exactly if segment.ends is None else ValueSet.around
+    return values(segment.column, segment.levels).condition(segment.column)
 
 
 def _foreign(pattern: Unseen, sides: Marginals, baseline: Baseline) -> Iterator[Condition]:

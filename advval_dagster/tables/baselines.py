@@ -31,6 +31,7 @@ VERSION = "advval_format"
 WEIGHT = "advval_weight"  # how many rows of train this one stands for
 # In one row of each period, as JSON: by column, the `Extremes` that the period's rows here lack.
 EXTREMES = "advval_extremes"
+PREFIX = "advval_"  # no column with it is one of train's
 OWN_COLUMNS = (VERSION, WEIGHT, EXTREMES)
 MAX_BASELINE_CELLS = 200_000_000
 
@@ -94,6 +95,7 @@ def open_baseline(stored: Table) -> Table:
             f"{versions.max()}. Upgrade advval_dagster."
         )
     carried = columns.pop(EXTREMES).dropna()
+    columns = {name: own for name, own in columns.items() if not name.startswith(PREFIX)}
     frame = pd.DataFrame(columns)
     common: dict[str, Any] = {"side": side, "header": Header.of(columns), "frame": frame}
     common |= {"dialect": stored.dialect, "is_file": stored.is_file}
@@ -122,6 +124,16 @@ class BaselineTable(Table):
     def map(self, work: Callable[[Batch], Answer], columns: Selection) -> Iterator[Answer]:
         batch = frame_batch(self.frame, columns, 0, self.side)
         yield work(replace(batch, stands_for=self.stands_for))
+
+    def only(self, is_kept: np.ndarray) -> "BaselineTable":
+        """These rows, and those that carry extremes."""
+        extremes, is_kept = self.stands_for.extremes, is_kept.copy()
+        for own in extremes.values():
+            is_kept[own.period] = True
+        places = is_kept.cumsum() - 1
+        moved = {name: replace(own, period=places[own.period]) for name, own in extremes.items()}
+        stands_for = StandsFor(self.stands_for.weights[is_kept], moved)
+        return replace(self, frame=self.frame[is_kept], stands_for=stands_for)
 
     def derive(self, work: Callable[[Batch], np.ndarray], columns: Selection) -> Any:
         raise only_a_sample(self.side)

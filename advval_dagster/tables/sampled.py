@@ -11,6 +11,7 @@ import pandas as pd
 from advval_dagster.tables.baselines import BaselineTable, only_a_sample
 from advval_dagster.tables.extremes import Extremes, extremes_in, gather
 from advval_dagster.tables.failures import rows_changed
+from advval_dagster.tables.filtered import FilteredTable
 from advval_dagster.tables.nesting.unnesting import Nesting
 from advval_dagster.tables.normalizing import Normalizer
 from advval_dagster.tables.periods import PeriodRequest, Periods, PeriodSample, sample_batch
@@ -141,6 +142,16 @@ class SampledTable:
         frames, numbers = zip(*self.table.map(work, self.table.places), strict=True)
         filled = [frame for frame in frames if len(frame)] or frames[:1]
         return pd.concat(filled, ignore_index=True), np.concatenate(numbers)
+
+    def without(self, picks: Sequence[Pick]) -> Table:
+        """The table, less the rows that a pick takes."""
+        if isinstance(self.table, WarehouseTable):
+            return self.table.without(self._told(picks))
+        numbering = self._reading(partial(first_picks, picks, np.empty(0, np.intp)))
+        if isinstance(self.table, BaselineTable):
+            (numbers,) = self.table.map(numbering, self.table.places)
+            return self.table.only(numbers == 0)
+        return FilteredTable.of(self.table, numbering, self._selection(names_in(picks)))
 
     def seek(
         self, work: Callable[[Batch], Answer], names: Sequence[str], sought: SoughtColumns

@@ -151,6 +151,10 @@ class WarehouseTable(RemoteTable):
         cells = self.library.fetch(frame.filter(~self.library.is_missing(frame[PICK])))
         return pd.DataFrame(self._series(cells, self.places)), cells[PICK].to_numpy().astype(int)
 
+    def without(self, picks: Sequence[Pick]) -> "WarehouseTable":
+        flags = self._flag(self.frame, picks, [PICK] * len(picks))
+        return replace(self, frame=self.frame.filter(self.library.is_missing(flags)))
+
     def _flag(self, frame: Any, picks: Sequence[Pick], labels: Sequence[str]) -> Any:
         # Without any column in it, Ibis would make the expression one value.
         is_missing = self.library.is_missing(frame[alias(0)])
