@@ -170,15 +170,26 @@ def read_splits(train: SampledTable, test: SampledTable, settings: Settings) -> 
         time,
         build_timeline(past, pooled, sample, test.rows, settings) if past else None,
         no_history,
-        _new_normal([*columns, WHOLE_TABLE], settings),
+        _new_normal([*columns, WHOLE_TABLE], settings, time and time.take(np.flatnonzero(is_test))),
         lost,
         new,
     )
 
 
-def _new_normal(names: list[str], settings: Settings) -> dict[str, date]:
-    """Where both a column and the whole table have a day, the later one counts."""
-    days = {name: [settings.new_normal.get(own) for own in (name, WHOLE_TABLE)] for name in names}
+def _new_normal(names: list[str], settings: Settings, time: Column | None) -> dict[str, date]:
+    """Where both a column and the whole table have a day, the later one that has come counts.
+
+    `time` has test's rows.
+    """
+    if time is None or not settings.new_normal:
+        return {}
+    latest = np.fmax.reduce(clock(time)[0][time.codes])
+    come = {
+        name: day
+        for name, day in settings.new_normal.items()
+        if np.datetime64(day, "s").astype(float) <= latest
+    }
+    days = {name: [come.get(own) for own in (name, WHOLE_TABLE)] for name in names}
     return {name: max(filter(None, own)) for name, own in days.items() if any(own)}
 
 
