@@ -142,3 +142,13 @@ def deliveries(rows, seed, further=0.0):
             "minutes": 60 + 8 * distance + 4 * load + 2 * noise,
         }
     )
+
+
+def rarely_broken(frame):
+    """A few rows of `customers` with a fault each, and for each row its broken column."""
+    frame, faults = frame.copy(), pd.Series(None, frame.index, object)
+    changes = {"income": (25, 4e7), "age": (22, -999), "plan": (7, "PRO")}
+    for at, (column, (rows, value)) in enumerate(changes.items()):
+        hit = frame.index[at + 3 :: len(frame) // rows][:rows]
+        frame.loc[hit, column], faults[hit] = value, column
+    return frame, faults

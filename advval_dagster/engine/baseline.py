@@ -12,12 +12,13 @@ from advval_dagster.engine.history.column_history import ColumnHistory
 from advval_dagster.engine.history.counts import LevelCounts, leeway
 from advval_dagster.engine.history.departures import Departure
 from advval_dagster.engine.history.forecast import forecast
+from advval_dagster.engine.history.habits import SHORTEST_START
 from advval_dagster.engine.history.series import Series
 from advval_dagster.engine.history.study import Study
 from advval_dagster.engine.history.walk import past_incidents
 from advval_dagster.engine.patterns.placeholders import is_placeholder
 from advval_dagster.engine.patterns.unseen import LOST_VALUE_RULES
-from advval_dagster.engine.sample.marginals import Marginals
+from advval_dagster.engine.sample.marginals import ROUGHLY, Marginals
 from advval_dagster.engine.sample.on_demand import OnDemand
 from advval_dagster.engine.sample.periods import MIN_PERIODS
 from advval_dagster.engine.sample.selection import PREDICTION
@@ -79,6 +80,19 @@ class Baseline:
         ahead = timeline.horizon + len(timeline.sizes) - timeline.past
         # A column that moves may go on doing so, for as long as test lies ahead.
         return leeway(history.sound) * (max(1, 2 * ahead / timeline.past) if history.moves else 1)
+
+    def before_any_fault(self, name: str) -> Marginals:
+        """The column beside its earliest sound periods, or beside all if it has moved since.
+
+        A fault that is too rare for one period's sample is in the later ones, if it has lasted.
+        """
+        history, timeline = self.histories.get(name), self.timeline
+        if timeline is None or history is None:
+            return self.sides[name]
+        count = max(SHORTEST_START * history.sound.sum(), MIN_PERIODS)
+        earliest = history.sound & (history.sound.cumsum() <= count)
+        sides = timeline.between(self.columns[name], earliest, ~timeline.is_past)
+        return sides if sides.order_distance <= sides.tolerance + ROUGHLY else self.sides[name]
 
     def like_for_like(self, name: str, present: np.ndarray) -> Marginals:
         """The column in these periods of test, beside the past ones that should be most alike."""
@@ -165,8 +179,8 @@ class Baseline:
         return since if since.any() and is_filled[since].all() else eligible
 
     def _rows_since(self, day: date) -> np.ndarray:
-        """A mask of test's rows and of train's from this day on. All, if the day is yet to come."""
+        """A mask of test's rows and of train's from this day on."""
         assert self.splits.time is not None
         time, is_test = self.columns[self.splits.time.name], self.sample.is_test
         is_later = clock(time)[0][time.codes] >= np.datetime64(day, "s").astype(float)
-        return is_later | is_test | (not is_later[is_test].any())
+        return is_later | is_test

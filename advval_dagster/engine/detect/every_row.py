@@ -20,6 +20,7 @@ from advval_dagster.engine.patterns.foreign import (
     with_extremes,
 )
 from advval_dagster.engine.patterns.pattern import Strength
+from advval_dagster.engine.patterns.tally import Tally
 from advval_dagster.engine.patterns.unseen import (
     FAR,
     PLACEHOLDER,
@@ -34,6 +35,7 @@ from advval_dagster.engine.patterns.unseen import (
 from advval_dagster.engine.sample.marginals import LEAST_CHANGE, NEW_RATIO, Marginals
 from advval_dagster.engine.sample.reach import Reach, reaches
 from advval_dagster.engine.stats.significance import excess_p_value
+from advval_dagster.result.wording import COMMON
 
 # The others, such as a spike, are about how common a value is, which the sample shows.
 RARE_RULES = (PLACEHOLDER, RESPELLED, TYPE, SIGN, FAR)
@@ -71,7 +73,9 @@ def rare_values(
 ) -> Iterator[tuple[Marginals, Unseen]]:
     """`unsettled` is what the samples hint at. The `settled` columns need no closer look."""
     splits = baseline.splits
-    names = unsettled if splits.test.is_whole else baseline.sides.keys() - settled
+    names = baseline.sides.keys() - settled
+    if splits.test.is_whole:
+        names = {name for name in names if name in unsettled or _may_have_lasted(baseline, name)}
     columns = [baseline.columns[name] for name in sorted(names)]
     present = reaches(splits.test, [column for column in columns if not column.contents])
     hinted = [n for n, own in present.items() if n in unsettled or _has_picks(baseline, n, own)]
@@ -96,8 +100,17 @@ def _rules(sides: Marginals) -> list[Rule]:
     return [rule for rule in rules_for(sides.column) if rule in RARE_RULES]
 
 
+def _may_have_lasted(baseline: Baseline, name: str) -> bool:
+    """Whether enough rows to fail are foreign to the earliest periods, though not to all."""
+    sides = baseline.before_any_fault(name)
+    if sides is baseline.sides[name] or sides.counts[1] @ (sides.counts[0] == 0) < COMMON:
+        return False
+    tally = Tally.of(sides, leeway=baseline.leeway(name))
+    return any(tally.count @ rule.picks(tally) >= COMMON for rule in _rules(sides))
+
+
 def _has_picks(baseline: Baseline, name: str, test: Reach) -> bool:
-    sides = baseline.sides[name]
+    sides = baseline.before_any_fault(name)
     tally = with_extremes(sides, baseline.leeway(name), [test])
     return any(has_foreign_values(rule, tally, test) for rule in _rules(sides))
 
@@ -106,7 +119,7 @@ def _suspect(
     baseline: Baseline, name: str, sampled: Unseen | None, train: Reach, test: Reach
 ) -> Suspect:
     sides = baseline.sides[name]
-    tally = with_extremes(sides, baseline.leeway(name), [train, test])
+    tally = with_extremes(baseline.before_any_fault(name), baseline.leeway(name), [train, test])
     found: list[Foreign] = []
     for rule in _rules(sides):
         picked = foreign_values(rule, tally, train, test)

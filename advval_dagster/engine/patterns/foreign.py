@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from advval_dagster.engine.columns.column import MISSING, NO_LABELS
-from advval_dagster.engine.columns.kinds import LABEL
-from advval_dagster.engine.columns.value_sets import TINY, Range, Values, ValueSet
+from advval_dagster.engine.columns.kinds import DATE, LABEL
+from advval_dagster.engine.columns.value_sets import TINY, Values, ValueSet
 from advval_dagster.engine.patterns.tally import Tally
 from advval_dagster.engine.patterns.unseen import FAR, NOISE, PLACEHOLDER, SIGN, TYPE, Rule
 from advval_dagster.engine.patterns.unseen_numbers import THINNING, far_smaller_than, usual_range
@@ -93,7 +93,7 @@ def foreign_values(rule: Rule, tally: Tally, train: Reach, test: Reach) -> Itera
 def _is_never_meant(rule: Rule, tally: Tally, picked: np.ndarray) -> bool:
     """A lone zero, a lone refund and a lone odd spelling in typed text all occur in sound data."""
     if rule is PLACEHOLDER:
-        return bool((tally.column.level_values()[picked] != 0).any())
+        return tally.column.kind is DATE or bool((tally.column.level_values()[picked] != 0).any())
     is_fixed_set = not np.any((tally.known[1:] > 0) & (tally.known[1:] <= tally.copies))
     return rule is not SIGN and (is_fixed_set or tally.column.kind is not LABEL)
 
@@ -111,16 +111,15 @@ def as_value_set(rule: Rule, tally: Tally, picked: np.ndarray) -> ValueSet:
         return ValueSet(texts=column.labels.filter(is_usual), takes_other_texts=True)
     if rule not in (FAR, SIGN, TYPE):
         return ValueSet.exactly(column, picked)
-    values = ValueSet.around(column, picked)
-    if rule is SIGN:
-        is_negative = column.level_values()[picked][0] < 0
-        return _within(values, (-np.inf, -TINY) if is_negative else (TINY, np.inf))
-    return values
-
-
-def _within(values: ValueSet, limits: Range) -> ValueSet:
-    ranges = ((max(low, limits[0]), min(high, limits[1])) for low, high in values.ranges)
-    return replace(values, ranges=tuple(ranges))
+    if rule is not SIGN:
+        return ValueSet.around(column, picked)
+    numbers = column.level_values()
+    low, high = (-np.inf, -TINY) if numbers[picked][0] < 0 else (TINY, np.inf)
+    # The baseline may have a code of that sign. The levels of the other sign must not narrow it.
+    is_of_other_sign = (numbers < low) | (numbers > high)
+    ranges = ValueSet.around(column, picked | is_of_other_sign).ranges
+    ends = ((max(start, low), min(end, high)) for start, end in ranges)
+    return ValueSet(tuple((start, end) for start, end in ends if start <= end))
 
 
 def _beyond_train(tally: Tally, train: Reach, test: Reach) -> Iterator[Foreign]:
@@ -134,6 +133,8 @@ def _beyond_train(tally: Tally, train: Reach, test: Reach) -> Iterator[Foreign]:
                 ends = np.maximum(train.greatest(sign * past), far_end)
                 cuts = ends + np.maximum(tally.leeway * (ends - near_end), margin)
                 held = cuts >= furthest
+                if _is_reached_step_by_step(ends, cuts, held):
+                    held[:] = True
                 end, cut = (float(one[~held].max(initial=far_end)) for one in (ends, cuts))
                 beyond = (cut, np.inf) if sign > 0 else (-np.inf, -cut)
                 is_extreme = bool(is_beyond_doubt(furthest, near_end, end))
@@ -145,6 +146,11 @@ def _beyond_train(tally: Tally, train: Reach, test: Reach) -> Iterator[Foreign]:
         # Where values thin out only at zero, the least of a million is all but random.
         held = cuts <= least * np.where(ends < small, THINNING**2, 1)
         yield Foreign(FAR, ValueSet(((TINY, float(cuts[~held].min(initial=small))),)), held)
+
+
+def _is_reached_step_by_step(ends: np.ndarray, cuts: np.ndarray, held: np.ndarray) -> bool:
+    """Whether some period that has such values is not itself far beyond those that have none."""
+    return bool(held.any() and not held.all() and ends[held].min() <= cuts[~held].max())
 
 
 def is_beyond_doubt(values: ArrayLike, low: float, high: float) -> np.ndarray:

@@ -75,7 +75,8 @@ def unusual_volume(baseline: Baseline, whole: np.ndarray) -> Iterator[LoadEviden
     elif rows <= _fewest(baseline) * expected:
         text = (
             f"The load was cut short: about {percent(1 - rows / expected)} of the usual values of "
-            f"{baseline.splits.group and baseline.splits.group.name!r} are absent, for {counts}."
+            f"{baseline.splits.group and baseline.splits.group.name!r} are absent. "
+            f"{counts.capitalize()}."
         )
         yield LoadEvidence("short", text, run=run)
     elif timeline.is_panel and rows * (1 - NOTABLE_LOSS) >= expected:
