@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from advval_dagster.api.frames import _typed
+from advval_dagster.api.frames import typed
 from advval_dagster.api.replay import calendar
 from advval_dagster.api.replay.reading import _time_column as time_column
 from advval_dagster.engine.columns.calendar import clock
@@ -167,5 +167,5 @@ def _frame(table: SampledTable, parts: Sequence[Mapping[str, pd.Series]]) -> pd.
         name: pd.concat([part[name] for part in filled], ignore_index=True) for name in filled[0]
     }
     if table.is_text:
-        columns = {name: _typed(name, series) for name, series in columns.items()}
+        columns = {name: typed(name, series) for name, series in columns.items()}
     return pd.DataFrame(columns)

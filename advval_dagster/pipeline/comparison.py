@@ -25,19 +25,24 @@ from advval_dagster.report import words
 from advval_dagster.result import CheckResult, Result, Verdict
 from advval_dagster.settings import Settings
 
-COLUMNS_CHECK = "no_broken_columns"
+COLUMNS_CHECK, SHARED_CHECK = "no_broken_columns", "no_shared_rows"
 CONTRACT_RULE = "The split meets a Great Expectations suite."
 
 
 @dataclass(frozen=True)
 class ComparisonJudge:
-    """A `Judge`. Its attributes are the factories' parameters, and `settings` those at load."""
+    """A `Judge`. Its attributes are the factories' parameters, and `settings` those at load.
+
+    Where train `is_baseline`, a check that needs all of its rows is declared only if it must block.
+    It would warn on every run that it was not evaluated.
+    """
 
     name: str
     settings: Settings
     blocking: bool
     blocking_checks: Sequence[str]
     expectations: Any
+    is_baseline: bool = False
 
     def __post_init__(self) -> None:
         optional = [check.name for check in self._checks if not check.decides]
@@ -71,7 +76,9 @@ class ComparisonJudge:
         yield from contract
         if self.blocking and (broken := [one.text for one in contract if one.verdict == "fail"]):
             raise InputError(*broken)
-        result = terms.attributed(validate(train, test, settings))
+        yield from self.answers(terms.attributed(validate(train, test, settings)))
+
+    def answers(self, result: Result) -> Iterator[CheckAnswer | Value]:
         metadata, diagnosis = result_metadata(result), Diagnosis.of(result)
         found = {check.name: check for check in result.checks}
         for check in self._checks:
@@ -90,7 +97,12 @@ class ComparisonJudge:
     @property
     def _checks(self) -> list[Check]:
         """The AUC's first, since it names the gate."""
-        declared = (check for check in CHECKS if check.applies(self.settings))
+        is_left_out = self.is_baseline and SHARED_CHECK not in self.blocking_checks
+        declared = (
+            check
+            for check in CHECKS
+            if check.applies(self.settings) and not (is_left_out and check.name == SHARED_CHECK)
+        )
         return sorted(declared, key=lambda check: check.name != AUC_CHECK)
 
     def _finding(self, check: CheckResult, result: Result, metadata: dict[str, Any]) -> CheckAnswer:

@@ -227,9 +227,12 @@ def notes(result: Result) -> Iterator[str]:
             f"you split by that column on purpose, set group={group!r}."
         )
     if groups := result.groups:
+        shared = "which of test's appear in train too was not evaluated, since train is a baseline"
+        if groups.shared is not None:
+            shared = f"{percent(groups.shared)} of test's appear in train too"
         yield (
             f"The samples hold {groups.train:,} and {groups.test:,} values of {groups.column!r}; "
-            f"{percent(groups.shared)} of test's appear in train too."
+            f"{shared}."
         )
     if result.periods:
         yield from _time_notes(result.periods)

@@ -53,7 +53,8 @@ def build_adversarial_validation(
         expectations: A Great Expectations suite that both splits must meet first, a function
             that gives one, or True to derive a modest one from train.
         lookback: With one partitioned asset as both splits, compare each partition with this
-            many before it, which are its history. Those that the gate stopped do not count.
+            many before it, which are its history. Those that the gate stopped do not count. Train
+            may also be what `build_baseline` makes of test.
         partitions_def: Needed only where partitioned splits are given by key.
         load: For assets that store no value, such as dbt models: a function of the context and
             an asset's key that gives its table. The context's partitions are those to load, and
@@ -79,7 +80,12 @@ def build_adversarial_validation(
     splits = SplitAssets.of(train, test, partitions_def, lookback, load)
     chosen = settings_at_load(settings)
     judge = ComparisonJudge(
-        AUC_CHECK, splits.implied(chosen), blocking, blocking_checks, expectations
+        AUC_CHECK,
+        splits.implied(chosen),
+        blocking,
+        blocking_checks,
+        expectations,
+        splits.has_baseline,
     )
     gate = Gate(splits, chosen, asset_key(key_prefix, name), judge, blocking)
     asset = frame_asset(
@@ -146,7 +152,8 @@ def build_adversarial_check(
             defs = dg.Definitions(assets=[train_split, test_split, model], asset_checks=[gate])
     """
     splits = SplitAssets.of(train, test, partitions_def, lookback, load)
-    serving = splits.partitions_def is not None and splits.train.partitions_def is None
+    is_fixed = splits.partitions_def is not None and splits.train.partitions_def is None
+    serving = is_fixed or splits.has_baseline
     host = Split.of(on, "on") if on is not None else splits.test if serving else splits.train
     for role, split in splits.by_role.items():
         if blocking and host.key in split.parents and host.key != split.key:
@@ -156,7 +163,9 @@ def build_adversarial_check(
                 "build_adversarial_validation."
             )
     chosen = settings_at_load(settings)
-    judge = ComparisonJudge(name, splits.implied(chosen), blocking, blocking_checks, expectations)
+    judge = ComparisonJudge(
+        name, splits.implied(chosen), blocking, blocking_checks, expectations, splits.has_baseline
+    )
     gate = Gate(splits, chosen, host.key, judge, blocking)
     others = [dep for dep in splits.deps if dep.asset_key != host.key]
     specs = gate.check_specs(additional_deps=others, automation_condition=automation_condition)
