@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from advval_dagster.pipeline.alerts.sensor import build_alert_sensor
     from advval_dagster.pipeline.component import AdversarialValidationComponent
     from advval_dagster.pipeline.factories.assessment import build_assessment
+    from advval_dagster.pipeline.factories.baseline import build_baseline
+    from advval_dagster.pipeline.factories.quarantine import build_quarantine
     from advval_dagster.pipeline.factories.reweighting import build_reweighting
     from advval_dagster.pipeline.factories.validation import (
         build_adversarial_check,
@@ -41,6 +43,8 @@ __all__ = [
     "build_adversarial_validation",
     "build_alert_sensor",
     "build_assessment",
+    "build_baseline",
+    "build_quarantine",
     "build_reweighting",
     "flag_rows",
     "replay",
@@ -52,6 +56,8 @@ __all__ = [
 # Loaded on first use: XGBoost and Dagster each take over a second to import.
 _HOMES = {
     "build_assessment": "pipeline.factories.assessment",
+    "build_baseline": "pipeline.factories.baseline",
+    "build_quarantine": "pipeline.factories.quarantine",
     "build_reweighting": "pipeline.factories.reweighting",
     "require_matching_splits": "pipeline.guard",
     "build_alert_sensor": "pipeline.alerts.sensor",

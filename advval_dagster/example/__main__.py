@@ -81,6 +81,10 @@ def watch(launch: Callable[..., dg.ExecuteInProcessResult], days: Sequence[str])
         print(
             f"{day}:", "\n".join(dict.fromkeys(unmet)) or ("PASS" if run.success else "It crashed.")
         )
+        for event in run.get_asset_materialization_events():
+            if "carriers" in (found := event.materialization.metadata):
+                flights, carriers = found["flights"].value, found["carriers"].value
+                print(f"Scored {flights} flights of {carriers} carriers.")
         stopped |= not run.success
     return int(stopped)
 
@@ -106,7 +110,7 @@ def main() -> int:
     parser.add_argument(
         "--job",
         default="validate_splits",
-        choices=["validate_splits", "train_reweighted", "watch_daily", "replay"],
+        choices=["validate_splits", "train_reweighted", "watch_daily", "score_daily", "replay"],
     )
     parser.add_argument("--fault", default="none", choices=get_args(Fault))
     parser.add_argument("--split", default="random", choices=get_args(Method))

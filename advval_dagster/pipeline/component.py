@@ -1,5 +1,6 @@
 """The factories, for YAML."""
 
+from collections.abc import Callable
 from functools import cache
 from inspect import signature
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
@@ -10,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from advval_dagster.pipeline.alerts.sensor import build_alert_sensor
 from advval_dagster.pipeline.database_loader import Database, DatabaseLoader
+from advval_dagster.pipeline.factories.quarantine import build_quarantine
 from advval_dagster.pipeline.factories.validation import (
     build_adversarial_check,
     build_adversarial_validation,
@@ -72,6 +74,9 @@ class AdversarialValidationComponent(dg.Component, dg.Resolvable, Options):
     test: str = Field(description="The test split's asset key.")
     # YAML reads a bare `on` as true.
     check_on: str | None = Field(None, description="Put the gate on this asset, and add none.")
+    quarantine: bool = Field(False, description="Hold back the bad rows, as build_quarantine does.")
+    held_name: str | None = Field(None, description="The asset of the rows that are held.")
+    max_held: float | None = Field(None, description="The share of the rows that may be held.")
     database: Database | None = Field(None, description="For assets that store no value.")
     alerts: bool = Field(False, description="Add the alert sensor.")
 
@@ -80,12 +85,16 @@ class AdversarialValidationComponent(dg.Component, dg.Resolvable, Options):
         sensors = dg.Definitions(sensors=[_the_sensor()] if given.pop("alerts") else [])
         if database := given.pop("database", None):
             given = self._loading_from(database, given)
-        if on := given.pop("check_on", None):
-            takes = {*signature(build_adversarial_check).parameters, *plain_fields()}
-            if unfit := sorted(set(given) - takes):
-                raise dg.DagsterInvalidDefinitionError(
-                    f"{unfit} need an asset of the gate's own. Remove them, or check_on."
-                )
+        holds_rows = given.pop("quarantine")
+        if not holds_rows and (own := sorted({"held_name", "max_held"} & set(given))):
+            raise dg.DagsterInvalidDefinitionError(f"{own} need quarantine: true. Add that.")
+        if holds_rows:
+            _refuse_unfit(given, build_quarantine, "do not apply to a quarantine", "quarantine")
+            gate = build_quarantine(**given)
+        elif on := given.pop("check_on", None):
+            _refuse_unfit(
+                given, build_adversarial_check, "need an asset of the gate's own", "check_on"
+            )
             gate = dg.Definitions(asset_checks=[build_adversarial_check(on=on, **given)])
         else:
             gate = build_adversarial_validation(**given)
@@ -97,3 +106,8 @@ class AdversarialValidationComponent(dg.Component, dg.Resolvable, Options):
         is_timed = looks_back and isinstance(column, str) and column not in given.get("ignore", ())
         loader = DatabaseLoader(database, keys, looks_back)
         return {"load": loader, "time_column": column if is_timed else None} | given
+
+
+def _refuse_unfit(given: dict[str, Any], factory: Callable[..., Any], why: str, field: str) -> None:
+    if unfit := sorted(set(given) - {*signature(factory).parameters, *plain_fields()}):
+        raise dg.DagsterInvalidDefinitionError(f"{unfit} {why}. Remove them, or {field}.")

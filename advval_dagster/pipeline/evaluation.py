@@ -13,6 +13,7 @@ from advval_dagster.settings import Settings
 
 # On a check's spec, it marks the check as ours; on an evaluation, it holds a `Record`.
 MARK = "advval"
+HELD_CHECK = "no_held_rows"  # of a quarantine
 # These are told by column, or change no verdict.
 NOT_DIGESTED = ("accept", "new_normal", "ignore", "threads")
 MAX_DECISIONS = 40  # each takes 100 bytes of the 64 KB that MySQL gives an evaluation

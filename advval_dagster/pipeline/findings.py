@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-import pandas as pd
+import dagster as dg
 
 from advval_dagster.pipeline.decisions import Terms
 from advval_dagster.pipeline.evaluation import Diagnosis
@@ -36,10 +36,17 @@ class CheckAnswer:
 
 @dataclass(frozen=True)
 class Value:
-    """What a gate that is an asset stores."""
+    """What a gate that is an asset stores.
 
-    frame: pd.DataFrame
+    Attributes:
+        is_rows: Whether the frame has a split's own rows, in its library, and must get no column.
+        beside: What further assets of the same step store.
+    """
+
+    frame: Any
     metadata: Mapping[str, Any]
+    is_rows: bool = False
+    beside: Mapping[dg.AssetKey, "Value"] = field(default_factory=dict)
 
 
 class Judge(Protocol):

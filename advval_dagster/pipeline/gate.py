@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +15,7 @@ from advval_dagster.pipeline import sizes
 from advval_dagster.pipeline.decisions import Terms
 from advval_dagster.pipeline.evaluation import MARK, Reading, Record
 from advval_dagster.pipeline.findings import CheckAnswer, Judge, Value
+from advval_dagster.pipeline.joining import joined
 from advval_dagster.pipeline.ledger import DecisionRecord, Ledger
 from advval_dagster.pipeline.lookback import earlier_partitions
 from advval_dagster.pipeline.metadata import decision_metadata, grid_metadata, with_grid
@@ -208,23 +210,31 @@ class Gate:
         So a stopped partition is not materialized, and its figures go in an observation.
         """
         stopped = [one.partition for one in judgements if one.partition and self._stops(one)]
-        values = [(one, one.value) for one in judgements if one.value]
-        is_stored = any(one.partition not in stopped for one, _ in values)
-        for one, value in values:
-            metadata = sizes.for_asset({**value.metadata, **decision_metadata(one.terms.in_force)})
+        by_asset: dict[dg.AssetKey, list[tuple[Judgement, Value]]] = defaultdict(list)
+        for one in judgements:
+            if one.value:
+                for key, value in {self.asset: one.value, **one.value.beside}.items():
+                    by_asset[key].append((one, value))
+        for key, values in by_asset.items():
+            is_stored = any(one.partition not in stopped for one, _ in values)
+            for one, value in values:
+                own = sizes.for_asset({**value.metadata, **decision_metadata(one.terms.in_force)})
+                if is_stored:
+                    dg.AssetExecutionContext.get().add_asset_metadata(own, key, one.partition)
+                else:
+                    yield dg.AssetObservation(key, partition=one.partition, metadata=own)
             if is_stored:
-                dg.AssetExecutionContext.get().add_asset_metadata(
-                    metadata, self.asset, one.partition
-                )
-            else:
-                yield dg.AssetObservation(self.asset, partition=one.partition, metadata=metadata)
-        if is_stored:
-            partitions = self.splits.partitions_def
-            frames = [with_partition(own.frame, partitions, one.partition) for one, own in values]
-            yield dg.Output(frames[0] if len(frames) == 1 else pd.concat(frames))
-            # A run of several partitions materializes all of them or none.
-            for partition in stopped:
-                plan_again(context, self.asset, partition)
+                frames = [self._frame(value, one.partition, stopped) for one, value in values]
+                name = context.assets_def.get_output_name_for_asset_key(key)
+                yield dg.Output(joined(key, frames), name)
+                # A run of several partitions materializes all of them or none.
+                for partition in stopped:
+                    plan_again(context, key, partition)
+
+    def _frame(self, value: Value, partition: str | None, stopped: Sequence[str]) -> Any:
+        if not value.is_rows:
+            return with_partition(value.frame, self.splits.partitions_def, partition)
+        return value.frame[:0] if partition in stopped else value.frame
 
     def _checks(
         self, context: dg.OpExecutionContext, judgement: Judgement

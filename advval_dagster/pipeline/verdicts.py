@@ -9,7 +9,7 @@ from typing import Any
 import dagster as dg
 
 from advval_dagster.pipeline.attempts import RECORDS_READ
-from advval_dagster.pipeline.evaluation import Record, is_failure
+from advval_dagster.pipeline.evaluation import HELD_CHECK, Record, is_failure
 from advval_dagster.pipeline.unexported import partition_filter
 
 
@@ -18,7 +18,7 @@ class PastVerdict:
     """What the checks that can stop a run last said of a partition.
 
     Attributes:
-        stops: The records of those that failed on its rows.
+        stops: The records of those that failed on its rows, or held some back for a defect.
         is_open: Whether the gate was to judge it, and has reached no verdict.
     """
 
@@ -33,7 +33,7 @@ class PastVerdict:
         stops = [
             record
             for check, record in zip(checks, records, strict=True)
-            if record.evaluated and is_failure(check)
+            if record.evaluated and (is_failure(check) or _held_a_defect(check, record))
         ]
         # The first partition has nothing to be compared with, and every history starts from it.
         is_first = any(one.partitions == [partition] for record in records for one in record.read)
@@ -99,6 +99,12 @@ class PastVerdicts:
                     )
                 )
         return next((one for one in found if Record.of(one).evaluated), next(iter(found), None))
+
+
+def _held_a_defect(check: dg.AssetCheckEvaluation | dg.AssetCheckResult, record: Record) -> bool:
+    """The partition itself still has those rows, and must not make them normal."""
+    is_holding = check.check_name == HELD_CHECK and not check.passed
+    return is_holding and record.diagnosis is not None and record.diagnosis.has_defect
 
 
 def _evaluations(records: Iterable[Any]) -> list[dg.AssetCheckEvaluation]:

@@ -56,6 +56,13 @@ def test_the_readme_shows_what_the_example_prints():
     ] == []
 
 
+def test_the_other_carriers_are_scored_while_the_bad_one_is_held():
+    status, printed = example("--job", "score_daily")
+    assert (status, printed.count("of 10 carriers")) == (0, 3)
+    assert "2013-05-15: 38 of test's 302 rows (13%) may have a defect, and are held" in printed
+    assert "Scored 264 flights of 9 carriers." in printed
+
+
 def test_the_example_takes_a_users_own_file(tmp_path):
     customers(1500, 1).to_csv(tmp_path / "own.csv", sep=";", decimal=",", date_format="%d.%m.%Y")
     status, printed = example(
