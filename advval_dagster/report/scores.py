@@ -153,7 +153,7 @@ def notes(found: Assessment) -> Iterator[str]:
     if result.rows.train_sampled < result.rows.train:
         sample = f"a sample of {result.rows.train_sampled:,} of train's {result.rows.train:,} rows"
         if found.source == "logged":
-            yield f"The scores rest on {sample}. For a narrower interval, raise max_rows=."
+            yield f"The estimate rests on {sample}. For a narrower interval, raise max_rows=."
         else:
             yield (
                 f"The model was fitted on {sample}, and may do better on all. To use more, raise "

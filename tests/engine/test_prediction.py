@@ -56,6 +56,42 @@ def test_neither_tests_labels_nor_the_threads_change_the_estimate(found):
     assert (blind.test_score, blind.scored_rows, blind.score_check.verdict) == (None, 0, "pass")
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_the_references_score_is_of_all_of_its_rows(suffix, tmp_path):
+    reference = REFERENCE.assign(
+        late=REFERENCE["late"].map({0: "no", 1: "yes"}).mask(REFERENCE.index < 9)
+    )
+    getattr(reference, f"to_{suffix}")(tmp_path / f"reference.{suffix}", index=False)
+    found = assess(
+        tmp_path / f"reference.{suffix}", TODAY.drop(columns="late"), max_rows=300, **LOGGED
+    )
+    assert found.validation_score == pytest.approx(
+        roc_auc_score(REFERENCE.late[9:], REFERENCE.score[9:])
+    )
+
+
+def test_a_shift_that_only_a_combination_of_columns_shows_is_followed():
+    def sales(rows, seed):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame(rng.normal(size=(rows, 2)), columns=["age", "size"])
+        frame, is_hard = frame.eval("score = age + size"), frame["age"] * frame["size"] > 0
+        return frame.assign(price=frame["score"] + rng.normal(0, 1 + is_hard)), is_hard
+
+    (reference, _), (today, is_hard) = sales(5000, 1), sales(5000, 2)
+    today = today[~is_hard | (today.index % 3 == 0)]
+    found = assess(reference, today, target="price", prediction="score")
+    assert found.expected_score == pytest.approx(found.test_score, rel=0.04)
+
+
+def test_other_entities_are_no_lack_of_overlap(rng):
+    def visits(first):
+        own = scored(60, first).assign(patient=range(first, first + 60))
+        own[[f"gene{at}" for at in range(15)]] = rng.normal(size=(60, 15))
+        return own.loc[own.index.repeat(20)]
+
+    assert assess(visits(1), visits(100), group="patient", **LOGGED).cannot_know is None
+
+
 def test_validate_gives_the_same_check(found):
     assert check(validate(REFERENCE, FURTHER, **LOGGED), "score_as_expected") == found.score_check
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from advval_dagster.engine.sample.past_periods import MIN_SCORED_ROWS
 from advval_dagster.engine.sample.splits import Splits
 from advval_dagster.engine.scores.estimator import Estimator
@@ -10,6 +12,7 @@ from advval_dagster.engine.scores.expectation import Expectation, expect, obstac
 from advval_dagster.engine.scores.logged import logged_answers
 from advval_dagster.engine.scores.ratios import MAX_UNREACHED, unreached_share
 from advval_dagster.engine.scores.task import Responses, Task, define_task, taken
+from advval_dagster.engine.scores.whole_reference import whole_reference_score
 from advval_dagster.result.assessment import Scores
 from advval_dagster.result.wording import MATERIAL_RELIANCE
 from advval_dagster.settings import Settings
@@ -18,13 +21,17 @@ from advval_dagster.settings import Settings
 def deployed_scores(splits: Splits, settings: Settings, facts: Mapping[str, Any]) -> Scores:
     """`facts` are the fields of the `Result` of comparing the splits."""
     task, logged = logged_answers(define_task(splits, settings))
-    validation_score = task.checked_score(task.train, taken(logged, task.train))
-    expected = _expected(task, logged, facts)
+    of_sample = task.checked_score(task.train, taken(logged, task.train))
+    validation_score = of_sample if np.isnan(whole := whole_reference_score(task)) else whole
+    # The estimate learns from the sample, and so shares its luck.
+    expected = _expected(task, logged, facts, validation_score - of_sample)
     said = taken(logged, task.scored) if len(task.scored) else None
     return expected.beside(task, validation_score, said)
 
 
-def _expected(task: Task, logged: Responses, facts: Mapping[str, Any]) -> Expectation:
+def _expected(
+    task: Task, logged: Responses, facts: Mapping[str, Any], offset: float
+) -> Expectation:
     culprits, moving = (
         facts["culprits"],
         facts["periods"].moving_columns if facts["periods"] else (),
@@ -46,6 +53,10 @@ def _expected(task: Task, logged: Responses, facts: Mapping[str, Any]) -> Expect
         estimator = Estimator(task, held, said, [c for c in compared if c.name not in left_out])
         if (unreached := unreached_share(estimator.test_log_ratios)) <= MAX_UNREACHED:
             return expect(
-                task, held, estimator, lambda pairs: [taken(logged, later) for _, later in pairs]
+                task,
+                held,
+                estimator,
+                lambda pairs: [taken(logged, later) for _, later in pairs],
+                offset,
             )
     return Expectation(obstacle(task, (), unreached))

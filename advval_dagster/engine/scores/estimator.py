@@ -13,12 +13,12 @@ import numpy as np
 
 from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.sample.sample import one_row_each
-from advval_dagster.engine.scores.cases import Cases, matching_weights
+from advval_dagster.engine.scores.cases import Cases, matching_weights, summaries
 from advval_dagster.engine.scores.likely_labels import LikelyAmounts, LikelyClasses, LikelyLabels
 from advval_dagster.engine.scores.ratios import FLATTENING, clipped
-from advval_dagster.engine.scores.regression import log_odds
+from advval_dagster.engine.scores.regression import boosted, log_odds
 from advval_dagster.engine.scores.task import Responses, Task, joined, taken
-from advval_dagster.engine.scores.terms import column_terms, most_moved
+from advval_dagster.engine.scores.terms import column_terms, most_moved, rank_bins
 from advval_dagster.engine.stats.significance import prediction_reach
 
 TAIL = 0.025  # on each side of a 95% interval
@@ -53,13 +53,15 @@ class Estimator:
         self._responses = responses = joined([taken(held, distinct), test])
         columns = most_moved(columns, sample.is_test)
         terms = column_terms(columns, rows)
-        log_ratios = _log_ratios(terms, self._known, task.settings.seed)
+        ordered = (summaries(task, responses)[:, 0], *(column.codes[rows] for column in columns))
+        bins = np.column_stack([rank_bins(values.astype(float)) for values in ordered])
+        log_ratios = _log_ratios(task, terms, bins, self._known)
         self._ratios = clipped(log_ratios[: self._known])
         self.test_log_ratios = log_ratios[self._known :]
         self._labels: LikelyLabels = (
             LikelyAmounts(task, rows, self._known, responses, terms, columns, log_ratios)
             if task.classes is None
-            else LikelyClasses(task, rows, self._known, responses, terms, log_ratios)
+            else LikelyClasses(task, rows, self._known, responses, terms, bins, log_ratios)
         )
 
     def estimate(self, rows: np.ndarray) -> Estimate:
@@ -92,10 +94,16 @@ class Estimator:
         )
 
 
-def _log_ratios(terms: np.ndarray, known: int, seed: int) -> np.ndarray:
-    """Of test's density to train's, for every row. The first `known` are train's."""
-    rng = np.random.default_rng(seed)
+def _log_ratios(task: Task, terms: np.ndarray, bins: np.ndarray, known: int) -> np.ndarray:
+    """Of test's density to train's, for every row. The first `known` are train's.
+
+    A logistic regression finds the columns that moved, and trees the combinations that did.
+    """
+    rng = np.random.default_rng(task.settings.seed)
     sides = np.arange(known), np.arange(known, len(terms))
     train, test = (rng.permutation(side)[:MAX_RATIO_ROWS] for side in sides)
     fitting = np.concatenate([train, test])
-    return log_odds(terms * RATIO_SCALE, fitting, fitting >= known) - np.log(len(test) / len(train))
+    # One entity's rows are no more evidence than one row, or the fits would learn who is where.
+    repeats, is_test = task.splits.sample.design_effect, fitting >= known
+    odds = log_odds(terms * RATIO_SCALE / repeats**0.5, fitting, is_test)
+    return boosted(odds, bins, fitting, is_test, repeats) - np.log(len(test) / len(train))

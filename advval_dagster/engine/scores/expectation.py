@@ -56,9 +56,9 @@ class Expectation:
 
 
 def expect(
-    task: Task, held: Responses, estimator: Estimator, forecaster: Forecaster
+    task: Task, held: Responses, estimator: Estimator, forecaster: Forecaster, offset: float = 0
 ) -> Expectation:
-    """`held` are the answers for the task's training rows."""
+    """`held` are the answers for the task's training rows. `offset` is added to each estimate."""
     whole = labelled = estimator.estimate(task.test)
     if np.isnan(whole.score):
         return Expectation("the scorer fails on the rows that resemble test")
@@ -80,7 +80,7 @@ def expect(
     bounds = _bounds(task, held)
 
     def placed(estimate: Estimate) -> tuple[float, Interval]:
-        score = np.clip(estimate.score + (backtest.correction if backtest else 0), *bounds)
+        score = np.clip(estimate.score + offset + (backtest.correction if backtest else 0), *bounds)
         reach = max(estimate.reach, past_reach)
         low, high = np.clip([score - reach, score + reach], *bounds).tolist()
         return float(score), (low, high)

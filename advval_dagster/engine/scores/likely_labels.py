@@ -9,13 +9,12 @@ from typing import Protocol
 import numpy as np
 from scipy.special import expit, logit
 
-from advval_dagster.engine.columns.column import Column, ranked
-from advval_dagster.engine.model.binning import quantile_bins
+from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.model.target_model import binned, quick_predictions
 from advval_dagster.engine.scores.cases import DRAWN_ROWS, class_scores
-from advval_dagster.engine.scores.regression import log_odds, shrunk_fit
+from advval_dagster.engine.scores.regression import boosted, log_odds, shrunk_fit
 from advval_dagster.engine.scores.task import Responses, Task
-from advval_dagster.engine.scores.terms import number_terms, standardized
+from advval_dagster.engine.scores.terms import number_terms, rank_bins, standardized
 
 SUREST = 1e-5  # a probability of 0 or 1 has no log odds
 LEAST_ERROR = 0.05  # of the mean error; a linear fit may predict less, or less than none
@@ -38,31 +37,38 @@ class LikelyClasses:
         known: int,
         responses: Responses,
         terms: np.ndarray,
+        bins: np.ndarray,
         log_ratios: np.ndarray,
     ) -> None:
         assert task.classes is not None
         self._classes, scores = task.classes, class_scores(task, responses)
         if "predict_proba" in responses:
             scores = logit(scores.clip(SUREST, 1 - SUREST))
-        labels, is_binary = task.labels[rows[:known]], len(task.classes) == 2
-        chances = np.column_stack(
-            [
-                _chances(scores[:, place], labels == task.classes[place], terms, log_ratios)
-                for place in ([-1] if is_binary else range(len(task.classes)))
-            ]
-        )
-        chances = np.column_stack([1 - chances, chances]) if is_binary else chances
+        labels, repeats = task.labels[rows[:known]], task.splits.sample.design_effect
+
+        def chances_of(place: int) -> np.ndarray:
+            is_class = labels == self._classes[place]
+            if is_class.all() or not is_class.any():
+                return np.full(len(rows), is_class.mean())
+            odds = _calibrated(scores[:, place], is_class, terms, log_ratios)
+            return expit(boosted(odds, bins, np.arange(known), is_class, repeats))
+
+        if len(task.classes) == 2:
+            later = chances_of(-1)
+            chances = np.column_stack([1 - later, later])
+        else:
+            chances = np.column_stack([chances_of(place) for place in range(len(task.classes))])
+        chances = chances.clip(SUREST)
         self._chances = chances / chances.sum(axis=1, keepdims=True)
 
     def of(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.tile(self._classes, (len(chosen), 1)), self._chances[chosen]
 
 
-def _chances(
+def _calibrated(
     scores: np.ndarray, is_class: np.ndarray, terms: np.ndarray, log_ratios: np.ndarray
 ) -> np.ndarray:
-    if is_class.all() or not is_class.any():
-        return np.full(len(scores), is_class.mean()).clip(SUREST, 1 - SUREST)
+    """Every row's log odds of one class, from linear fits."""
     known = np.arange(len(is_class))
     # What a smooth fit cannot follow in the scores is often the model's noise, and counts for less.
     own = np.column_stack([scores, shrunk_fit(terms, scores)]) / (scores.std() or 1)
@@ -73,7 +79,7 @@ def _chances(
         chances = expit(odds[known]).clip(SUREST, 1 - SUREST)
         variances = chances * (1 - chances)
         odds = odds + shrunk_fit(correction, (is_class - chances) / variances, variances)
-    return expit(odds).clip(SUREST, 1 - SUREST)
+    return odds
 
 
 class LikelyAmounts:
@@ -99,7 +105,7 @@ class LikelyAmounts:
         linear = shrunk_fit(
             np.hstack([standardized(signs) * LEADING, number_terms(said), terms]), sizes
         )
-        bins = np.column_stack([_bins(own) for own in (said, log_ratios, roughness)])
+        bins = np.column_stack([rank_bins(own) for own in (said, log_ratios, roughness)])
         if columns:
             bins = np.hstack([bins, binned(columns, rows[:known], sizes)[rows]])
         # Trees find pockets and a line extrapolates, and their mean is nearer than either.
@@ -121,8 +127,3 @@ class LikelyAmounts:
         errors = self._errors[(ranks * len(self._errors)).astype(int)]
         labels = self._said[chosen, None] + self._scales[chosen, None] * errors
         return np.maximum(labels, self._least), np.ones(labels.shape)
-
-
-def _bins(values: np.ndarray) -> np.ndarray:
-    levels = ranked(values)[1]
-    return quantile_bins(np.bincount(levels))[levels]

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from advval_dagster.engine.columns.dtypes import unwrapped
 from advval_dagster.engine.sample.current_rows import current_rows
-from advval_dagster.engine.scores.frames import own_series
-from advval_dagster.engine.scores.task import Responses, Task
+from advval_dagster.engine.scores.task import LARGEST_AMOUNT, Responses, Task
 from advval_dagster.errors import InputError
 from advval_dagster.result.wording import percent, quoted
 from advval_dagster.settings import MIN_ROWS
@@ -17,18 +17,17 @@ ROUNDING = 1e-6  # by which a probability may lie outside 0 to 1
 
 def logged_answers(task: Task) -> tuple[Task, Responses]:
     """The task, less the rows that have no usable prediction; and every sampled row's answers."""
-    names = _columns_by_class(task)
-    values = np.column_stack([_numbers(task, name) for name in names])
-    usable = np.isfinite(values).all(axis=1)
-    if task.classes is not None:
-        is_chance = (np.abs(values - 0.5) <= 0.5 + ROUNDING).all(axis=1)
-        if (others := usable & ~is_chance)[task.train].any():
-            raise InputError(
-                f"prediction= must name probabilities, and {quoted(names)} lies outside 0 to 1 in "
-                f"{percent(others[task.train].mean())} of train's labelled rows. Log the model's "
-                "probabilities. If the target is an amount, choose a scorer for one with scoring=."
-            )
-        usable = is_chance & ((values.sum(axis=1) > 0) | (len(names) == 1))
+    names, tables = columns_by_class(task), (task.splits.train, task.splits.test)
+    values = np.column_stack(
+        [np.concatenate([as_numbers(table.columns[name]) for table in tables]) for name in names]
+    )
+    usable = is_usable(task, values)
+    if task.classes is not None and (others := _is_no_chance(values[task.train])).any():
+        raise InputError(
+            f"prediction= must name probabilities, and {quoted(names)} lies outside 0 to 1 in "
+            f"{percent(others.mean())} of train's labelled rows. Log the model's probabilities. "
+            "If the target is an amount, choose a scorer for one with scoring=."
+        )
     for name in names:  # a new normal of the predictions is a new model
         usable &= current_rows(task.splits, name)
     train, test, scored = (rows[usable[rows]] for rows in (task.train, task.test, task.scored))
@@ -38,11 +37,11 @@ def logged_answers(task: Task) -> tuple[Task, Responses]:
             f"{quoted(names)}. A score needs {MIN_ROWS}, with more than one label. Check "
             "prediction=, or give train more rows that the model has scored."
         )
-    responses = _responses(task, np.where(usable[:, None], values, 1.0))
+    responses = as_responses(task, np.where(usable[:, None], values, 1.0))
     return replace(task, train=train, test=test, scored=scored), responses
 
 
-def _responses(task: Task, values: np.ndarray) -> Responses:
+def as_responses(task: Task, values: np.ndarray) -> Responses:
     if task.classes is None:
         return {"predict": values[:, 0]}
     chances = values.clip(0, 1)
@@ -53,14 +52,24 @@ def _responses(task: Task, values: np.ndarray) -> Responses:
     return {"predict": task.classes[chances.argmax(axis=1)], "predict_proba": chances}
 
 
-def _numbers(task: Task, name: str) -> np.ndarray:
+def as_numbers(series: pd.Series) -> np.ndarray:
     """In full precision: the engine's own columns would tie probabilities that are nearly 1."""
-    sides = (own_series(table, name) for table in (task.splits.train, task.splits.test))
-    numbers = (pd.to_numeric(side, errors="coerce") for side in sides)
-    return np.concatenate([side.to_numpy(float, na_value=np.nan) for side in numbers])
+    return pd.to_numeric(unwrapped(series), errors="coerce").to_numpy(float, na_value=np.nan)
 
 
-def _columns_by_class(task: Task) -> list[str]:
+def is_usable(task: Task, values: np.ndarray) -> np.ndarray:
+    """For each row of predictions, whether it can be scored."""
+    if task.classes is None:
+        return np.abs(values[:, 0]) <= LARGEST_AMOUNT
+    has_a_class = (values.sum(axis=1) > 0) | (values.shape[1] == 1)
+    return np.isfinite(values).all(axis=1) & ~_is_no_chance(values) & has_a_class
+
+
+def _is_no_chance(values: np.ndarray) -> np.ndarray:
+    return np.fmax.reduce(np.abs(values - 0.5), axis=1) > 0.5 + ROUNDING
+
+
+def columns_by_class(task: Task) -> list[str]:
     prediction, target = task.settings.prediction, task.settings.target
     if isinstance(prediction, str) and (task.classes is None or len(task.classes) == 2):
         return [prediction]

@@ -1,8 +1,11 @@
-"""Linear fits under a ridge."""
+"""Linear fits under a ridge, and trees for what they leave."""
 
 import numpy as np
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
+
+from advval_dagster.engine.model.boosting import fit_trees
+from advval_dagster.engine.model.learner import TrainingSet
 
 # From terms that are nearly free to terms that are as good as left out, on standardized terms.
 PENALTIES = np.geomspace(3, 1e5, 30)
@@ -23,6 +26,18 @@ def log_odds(terms: np.ndarray, fitting: np.ndarray, outcome: np.ndarray) -> np.
     """For every row, from a logistic regression on the `fitting` rows, which have `outcome`."""
     slopes, _ = logistic(terms[fitting], outcome)
     return slopes[0] + terms @ slopes[1:]
+
+
+def boosted(
+    odds: np.ndarray, bins: np.ndarray, fitting: np.ndarray, outcome: np.ndarray, repeats: float
+) -> np.ndarray:
+    """Every row's log odds, corrected by trees wherever the `fitting` rows show more than chance.
+
+    `repeats` is the design effect, by which their evidence is discounted.
+    """
+    rows = TrainingSet(bins[fitting], outcome, repeats, threads=1)
+    start = odds - rows.prior
+    return fit_trees(rows, start[fitting]).log_odds(bins, start).astype(float) + rows.prior
 
 
 def shrunk_fit(

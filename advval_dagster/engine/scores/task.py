@@ -59,6 +59,11 @@ class Task:
     def is_scored_by_default(self) -> bool:
         return self.settings.scoring in (None, _default_scoring(self.classes))
 
+    @property
+    def needs_features(self) -> bool:
+        """scikit-learn's own scorers only pass the features on, and copying them takes time."""
+        return not MADE_SCORER.match(repr(self.scorer))
+
     def features(self, rows: np.ndarray) -> pd.DataFrame:
         """Of rows that are all on one side."""
         train, test = self.frames
@@ -79,8 +84,7 @@ class Task:
         """Against the rows' own labels, unless others are given."""
         labels = self.labels[rows] if labels is None else labels
         replay = _Replay(responses, self.classes)
-        # scikit-learn's own scorers only pass the features on, and copying them takes time.
-        features = None if MADE_SCORER.match(repr(self.scorer)) else self.features(rows)
+        features = self.features(rows) if self.needs_features else None
         try:
             with warnings.catch_warnings(action="ignore"):
                 score = float(self.scorer(replay, features, labels))

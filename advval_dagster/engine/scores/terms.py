@@ -7,6 +7,7 @@ from scipy.special import ndtri
 
 from advval_dagster.engine.columns.column import MISSING, Column, ranked
 from advval_dagster.engine.columns.kinds import LABEL
+from advval_dagster.engine.model.binning import quantile_bins
 
 # Only a column that moved can make test's score differ from train's, and the cost of a fit grows
 # with the square of its terms.
@@ -55,6 +56,12 @@ def number_terms(values: np.ndarray) -> np.ndarray:
     terms = standardized(np.column_stack([sizes, ndtri(ranks), bends]), counts).clip(-FAR, FAR)
     terms[:, 2:] *= CURVE
     return terms[places]
+
+
+def rank_bins(values: np.ndarray) -> np.ndarray:
+    """As trees take them."""
+    levels = ranked(values)[1]
+    return quantile_bins(np.bincount(levels))[levels]
 
 
 def standardized(terms: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
