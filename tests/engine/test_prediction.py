@@ -9,7 +9,7 @@ from helpers import deliveries, named
 from scipy.special import expit, softmax
 from sklearn.metrics import accuracy_score, mean_absolute_error, roc_auc_score
 
-from advval_dagster import Assessment, InputError, assess, validate
+from advval_dagster import Assessment, InputError, assess, baseline, validate
 from advval_dagster.cli.main import main
 
 LOGGED = {"target": "late", "prediction": "score"}
@@ -90,6 +90,11 @@ def test_other_entities_are_no_lack_of_overlap(rng):
         return own.loc[own.index.repeat(20)]
 
     assert assess(visits(1), visits(100), group="patient", **LOGGED).cannot_know is None
+
+
+def test_a_baseline_stands_in_for_the_reference():
+    found = assess(baseline(scored(15_000, 1), **LOGGED), TODAY, **LOGGED)
+    assert found.expected_score == pytest.approx(found.test_score, abs=0.02)
 
 
 def test_validate_gives_the_same_check(found):

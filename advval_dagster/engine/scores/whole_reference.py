@@ -30,7 +30,8 @@ def whole_reference_score(task: Task) -> float:
     train, target = splits.train, splits.target
     assert target is not None
     has_new_model = not splits.new_normal.keys().isdisjoint(names)
-    if train.is_whole or train.is_warehouse or task.needs_features or has_new_model:
+    can_scan = not (train.is_warehouse or train.is_baseline)
+    if train.is_whole or not can_scan or task.needs_features or has_new_model:
         return np.nan
     step = math.ceil(train.rows * len(names) / MAX_CELLS)
     read = partial(_labels_and_predictions, target, task.classes is None, names, step)
