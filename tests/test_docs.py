@@ -47,6 +47,16 @@ assert job.execute_in_process(partition_key="2013-05-14").output_for_node("predi
 (failure,) = run.get_step_failure_events()
 print(failure.step_failure_data.error.message)
 """
+BASELINE_CHECK = """
+job, instance = defs.resolve_implicit_global_asset_job_def(), dg.DagsterInstance.ephemeral()
+*earlier, last = days.get_partition_keys()[6:14]
+stored = [departures.key, dg.AssetKey("departures_baseline")]
+for key in earlier:
+    job.execute_in_process(partition_key=key, instance=instance, asset_selection=stored)
+checks = job.execute_in_process(partition_key=last, instance=instance).get_asset_check_evaluations()
+assert all(check.passed for check in checks)
+assert "no_shared_rows" not in [check.check_name for check in checks]
+"""
 AIRFLOW_CHECK = """
 from types import SimpleNamespace
 gate.render_template_fields({"var": {"value": {"splits": "."}}})
@@ -63,6 +73,8 @@ PAGES = {
     "docs/dagster.md": ("", "assert {key.asset_key for key in daily.check_keys} == {serving.key}"),
     "docs/nested.md": ("", "assert result.verdict == 'fail'"),
     "docs/python.md": ("", "assert len(fit.weights) == 2000"),
+    "docs/rows.md": ("", "assert len(sound) == 975"),
+    "docs/baselines.md": ("", BASELINE_CHECK),
     "docs/retraining.md": ("", RETRAINING_CHECK),
     "docs/serving.md": ("", SERVING_CHECK),
     "docs/score-gap.md": ("", "assert len(validation_rows) == 1000"),
