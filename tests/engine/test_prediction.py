@@ -97,6 +97,13 @@ def test_a_baseline_stands_in_for_the_reference():
     assert found.expected_score == pytest.approx(found.test_score, abs=0.02)
 
 
+def test_a_small_corner_of_a_large_reference_is_enough():
+    later = scored(60_000, 2)
+    found = assess(scored(10_000, 1), later[later["distance"] > 1.85], **LOGGED)
+    low, high = found.expected_interval
+    assert low < found.test_score < high < found.validation_score
+
+
 def test_validate_gives_the_same_check(found):
     assert check(validate(REFERENCE, FURTHER, **LOGGED), "score_as_expected") == found.score_check
 

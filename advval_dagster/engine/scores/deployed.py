@@ -10,7 +10,6 @@ from advval_dagster.engine.sample.splits import Splits
 from advval_dagster.engine.scores.estimator import Estimator
 from advval_dagster.engine.scores.expectation import Expectation, expect, obstacle
 from advval_dagster.engine.scores.logged import logged_answers
-from advval_dagster.engine.scores.ratios import MAX_UNREACHED, unreached_share
 from advval_dagster.engine.scores.task import Responses, Task, define_task, taken
 from advval_dagster.engine.scores.whole_reference import whole_reference_score
 from advval_dagster.result.assessment import Scores
@@ -51,7 +50,7 @@ def _expected(
     for left_out in choices:
         compared = (*task.splits.sample.columns, *task.splits.waived)
         estimator = Estimator(task, held, said, [c for c in compared if c.name not in left_out])
-        if (unreached := unreached_share(estimator.test_log_ratios)) <= MAX_UNREACHED:
+        if estimator.unreached is None:
             return expect(
                 task,
                 held,
@@ -59,4 +58,4 @@ def _expected(
                 lambda pairs: [taken(logged, later) for _, later in pairs],
                 offset,
             )
-    return Expectation(obstacle(task, (), unreached))
+    return Expectation(obstacle(task, (), estimator.unreached))

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from advval_dagster.engine.columns.column import Column
+from advval_dagster.engine.sample.past_periods import MIN_SCORED_ROWS
 from advval_dagster.engine.sample.sample import one_row_each
 from advval_dagster.engine.scores.cases import Cases, matching_weights, summaries
 from advval_dagster.engine.scores.likely_labels import LikelyAmounts, LikelyClasses, LikelyLabels
-from advval_dagster.engine.scores.ratios import FLATTENING, clipped
+from advval_dagster.engine.scores.ratios import FLATTENING, MAX_UNREACHED, clipped, unreached_share
 from advval_dagster.engine.scores.regression import boosted, log_odds
 from advval_dagster.engine.scores.task import Responses, Task, joined, taken
 from advval_dagster.engine.scores.terms import column_terms, most_moved, rank_bins
@@ -37,7 +38,7 @@ class Estimator:
     """Learns from the answers `held`, for the task's training rows, and `test`, for its test rows.
 
     Attributes:
-        test_log_ratios: How much likelier each test row is under test than under train.
+        unreached: The share of test that lies where train has too few rows, if that is too much.
     """
 
     def __init__(
@@ -57,7 +58,7 @@ class Estimator:
         bins = np.column_stack([rank_bins(values.astype(float)) for values in ordered])
         log_ratios = _log_ratios(task, terms, bins, self._known)
         self._ratios = clipped(log_ratios[: self._known])
-        self.test_log_ratios = log_ratios[self._known :]
+        self.unreached = _unreached(log_ratios[: self._known], log_ratios[self._known :])
         self._labels: LikelyLabels = (
             LikelyAmounts(task, rows, self._known, responses, terms, columns, log_ratios)
             if task.classes is None
@@ -92,6 +93,13 @@ class Estimator:
             labels.ravel(),
             (chances * weights[:, None]).ravel(),
         )
+
+
+def _unreached(train: np.ndarray, test: np.ndarray) -> float | None:
+    """From each side's log ratios. A small corner of a large train may still have enough rows."""
+    share, furthest = unreached_share(test), np.quantile(test, 1 - MAX_UNREACHED)
+    is_sparse = np.count_nonzero(train >= furthest) < MIN_SCORED_ROWS
+    return share if share > MAX_UNREACHED and is_sparse else None
 
 
 def _log_ratios(task: Task, terms: np.ndarray, bins: np.ndarray, known: int) -> np.ndarray:
