@@ -184,7 +184,7 @@ def nannyml_estimates(folder):
     """By each case's number. Empty without NANNYML."""
     found = {}
     if "NANNYML" in os.environ:
-        quiet = {"NML_DISABLE_USAGE_LOGGING": "1", "DO_NOT_TRACK": "1", "OMP_NUM_THREADS": "1"}
+        quiet = {"NML_DISABLE_USAGE_LOGGING": "1", "DO_NOT_TRACK": "1", "OMP_THREAD_LIMIT": "1"}
         command = os.environ["NANNYML"], Path(__file__).with_name("nannyml_estimates.py"), folder
         subprocess.run(command, env=os.environ | quiet, check=True, stdout=subprocess.DEVNULL)
         found = json.loads(Path(folder, "estimates.json").read_text())
