@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from advval_dagster.api.frames import typed
 from advval_dagster.api.replay import calendar
-from advval_dagster.api.replay.reading import _time_column as time_column
+from advval_dagster.api.replay.reading import time_column
 from advval_dagster.engine.columns.calendar import clock
 from advval_dagster.engine.columns.precision import DAY
 from advval_dagster.engine.sample.periods import MAX_PERIODS, MIN_PERIODS, trusted
@@ -25,6 +25,7 @@ from advval_dagster.engine.sample.timeline import (
 from advval_dagster.errors import InputError
 from advval_dagster.result.wording import COMMON
 from advval_dagster.settings import Options, Settings
+from advval_dagster.tables.arrow_types import storable
 from advval_dagster.tables.baselines import BaselineTable, as_baseline
 from advval_dagster.tables.extremes import Extremes
 from advval_dagster.tables.missing_markers import STAND_INS
@@ -168,4 +169,4 @@ def _frame(table: SampledTable, parts: Sequence[Mapping[str, pd.Series]]) -> pd.
     }
     if table.is_text:
         columns = {name: typed(name, series) for name, series in columns.items()}
-    return pd.DataFrame(columns)
+    return storable(pd.DataFrame(columns))

@@ -43,7 +43,15 @@ def parser() -> Parser:
         )
     weights = _command(commands, "weights", "Weigh each training row so that train resembles test.")
     rows = _command(commands, "rows", "Write the rows of test that have a defect.", WRITTEN)
+    stand_in = _command(
+        commands,
+        "baseline",
+        "Write a small file that stands in for train. It holds sampled rows.",
+        WRITTEN,
+        tables=["train"],
+    )
     for command, holding in (
+        (stand_in, "to pass as TRAIN later"),
         (weights, "in train's row order"),
         (rows, "with each row's broken column and reason"),
     ):

@@ -86,16 +86,25 @@ def _weights(arguments: Namespace) -> int:
 
 
 def _rows(arguments: Namespace) -> int:
+    return _written(arguments, "write_flagged_rows", arguments.train, arguments.test)
+
+
+def _baseline(arguments: Namespace) -> int:
+    return _written(arguments, "write_baseline", arguments.train)
+
+
+def _written(arguments: Namespace, writer: str, *tables: str) -> int:
+    """Run that function of `frame_files`, and print what it says of the file."""
     from advval_dagster.cli import terminal
     from advval_dagster.report.files import refuse_bad_destination
 
     settings = settings_of(arguments)
-    refuse_bad_destination(arguments.out, [arguments.train, arguments.test])
+    refuse_bad_destination(arguments.out, list(tables))
     with terminal.progress(not arguments.json):
-        from advval_dagster.cli.rows import described, write_flagged_rows
+        from advval_dagster.cli import frame_files
 
-        counts = write_flagged_rows(arguments.train, arguments.test, settings, arguments.out)
-    _say(json.dumps(counts) if arguments.json else f"{described(counts)}\nWrote {arguments.out}")
+        counts, text = getattr(frame_files, writer)(*tables, settings, arguments.out)
+    _say(json.dumps(counts) if arguments.json else f"{text}\nWrote {arguments.out}")
     return 0
 
 
@@ -105,6 +114,7 @@ COMMANDS = {
     "replay": _replay,
     "weights": _weights,
     "rows": _rows,
+    "baseline": _baseline,
 }
 
 

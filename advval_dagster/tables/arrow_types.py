@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from advval_dagster.errors import InputError
 from advval_dagster.tables.failures import replacing_errors, unreadable_column
+from advval_dagster.tables.nesting.cells import holds_containers
 
 WITHOUT_VIEW = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 LIST_TESTS = pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list
@@ -131,3 +132,13 @@ def _mixed_types(side: str, name: str, kinds: set[pa.DataType]) -> InputError:
         f"{name!r} in {side} is {' in some parts and '.join(sorted(map(str, kinds)))} in others. "
         "Write all parts with one type, or leave it out with ignore=."
     )
+
+
+def storable(frame: pd.DataFrame) -> pd.DataFrame:
+    """With each column that mixes numbers and texts as text, since Arrow has no type for it."""
+
+    def is_mixed(series: pd.Series) -> bool:
+        is_untyped = pd.api.types.infer_dtype(series) in ("mixed", "mixed-integer")
+        return is_untyped and not holds_containers(series)
+
+    return frame.astype({name: "string" for name, series in frame.items() if is_mixed(series)})

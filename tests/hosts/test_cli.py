@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from feeds import feed, split, tonight
-from helpers import BIN, customers, deliveries, in_cents, run
+from helpers import BIN, customers, deliveries, in_cents, rarely_broken, run
 
 from advval_dagster import Assessment, Result, assess, reweight, validate
 from advval_dagster.cli.main import main
@@ -179,3 +179,25 @@ def test_decisions_are_flags(capsys):
         {"age": {"until": "2999-01-01", "kind": "frozen"}, "plan": "2999-01-02"},
         {"income": "2020-01-01"},
     )
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_a_baseline_file_stands_in_for_train_and_the_flagged_rows_are_written(
+    tmp_path, capsys, ending
+):
+    test, faults = rarely_broken(customers(5000, 2))
+    customers(20_000, 1).to_csv(tmp_path / "train.csv", index=False)
+    test.assign(note="=1+1").to_csv(tmp_path / "test.csv", index=False)
+    train, test_file, past, out = (
+        str(tmp_path / name)
+        for name in ("train.csv", "test.csv", f"past.{ending}", f"bad.{ending}")
+    )
+    assert main(["baseline", train, "--out", past]) == 0
+    assert "10,000 sampled rows, which stand for 20,000" in capsys.readouterr().out
+    assert main(["rows", past, test_file, "--out", out, "--ignore", "note", "--json"]) == 0
+    counts = faults.value_counts().to_dict()
+    assert json.loads(capsys.readouterr().out) == {"rows": 5000, "flagged": 54, "by_column": counts}
+    written = getattr(pd, f"read_{ending}")(out)
+    assert list(written) == [*test, "note", "advval_column", "advval_reason"]
+    assert written["advval_column"].tolist() == faults.dropna().tolist()
+    assert written["spend"].astype(float).tolist() == test["spend"][faults.notna()].tolist()

@@ -153,7 +153,7 @@ class HeldSplit(SampledTable):
 def read_periods(table: object, settings: Settings, wanted: int) -> HeldPeriods:
     """The latest `wanted` periods that have rows and are over."""
     source = sample_table(table, "the table", settings)
-    column = _time_column(source, str(settings.time_column))
+    column = time_column(source, str(settings.time_column))
     by_level, is_dates = clock(column)
     times = trusted(by_level[column.codes])
     zone = getattr(source.columns[column.name].dtype, "tz", None)
@@ -195,7 +195,7 @@ def read_periods(table: object, settings: Settings, wanted: int) -> HeldPeriods:
     )
 
 
-def _time_column(source: SampledTable, name: str) -> Column:
+def time_column(source: SampledTable, name: str) -> Column:
     if name not in source.columns:
         similar = near_names([name], set(source.names))
         fix = f"Did you mean {quoted(similar)}?" if similar else "Name its column of dates."
