@@ -52,11 +52,11 @@ class Extremes:
         """`period` has one for each cell."""
         whole = cls(series, np.zeros(len(series), np.intp) if period is None else period)
         if (values := _all_as_numbers(series)) is not None:
-            return replace(whole._only(_ends(values, period)), lacks_numbers=True)
+            return replace(whole.only(_ends(values, period)), lacks_numbers=True)
         if holds_containers(series):  # a list has no order, and is no text
-            return replace(whole._only(np.empty(0, np.intp)), lacks_texts=True)
+            return replace(whole.only(np.empty(0, np.intp)), lacks_texts=True)
         if period is not None:
-            return whole._only(_one_of_each(series, period))._with_fewer_texts()
+            return whole.only(_one_of_each(series, period))._with_fewer_texts()
         distinct = pd.Series(series.unique(), dtype=series.dtype).dropna()
         return cls(distinct, np.zeros(len(distinct), np.intp))._with_fewer_texts()
 
@@ -74,7 +74,7 @@ class Extremes:
             lacks_texts=any(one.lacks_texts for one in (*parts, joined)),
         )
 
-    def _only(self, rows: np.ndarray) -> "Extremes":
+    def only(self, rows: np.ndarray) -> "Extremes":
         return replace(self, cells=take_rows(self.cells, rows), period=self.period[rows])
 
     def _with_fewer_texts(self) -> "Extremes":
@@ -90,7 +90,7 @@ class Extremes:
             is_stand_in = pc.is_in(pc.ascii_lower(texts), pa.array(STAND_INS, texts.type))
             others = others[is_stand_in.to_numpy(zero_copy_only=False)]
         ends = _ends(values, self.period)
-        kept = self._only(np.append(ends, others))
+        kept = self.only(np.append(ends, others))
         return replace(kept, lacks_numbers=len(ends) > 0, lacks_texts=lacks_texts)
 
 
@@ -109,7 +109,7 @@ def extremes_in(
         unheld = batch.stands_for.extremes[name]
         unheld = replace(unheld, period=period_of_row[unheld.period])
         joined[name] = Extremes.joining(
-            [found[name], unheld._only(np.flatnonzero(unheld.period >= 0))]
+            [found[name], unheld.only(np.flatnonzero(unheld.period >= 0))]
         )
     return joined
 

@@ -93,6 +93,18 @@ def test_large_periods_are_sampled_and_keep_their_true_counts(monkeypatch):
     assert found.periods[1].verdict_of("price") is None
 
 
+@pytest.mark.parametrize("source", ["frame", "duckdb"])
+def test_rare_values_are_counted_in_a_table_that_is_not_held_whole(monkeypatch, source):
+    monkeypatch.setattr(reading, "WHOLE_CELLS", 0)
+    table = feed(days=10, rows=6000)
+    table.loc[on_days(table, 8) & (table.index % 1000 == 0), "age"] = -999
+    if source == "duckdb":
+        table = pytest.importorskip("ibis").memtable(table)
+    found = replayed(table, periods=3, max_rows=500)
+    assert verdicts(found) == "pww"
+    assert found.periods[-1].culprits[0].explanation.startswith("6 rows of test")
+
+
 def test_a_defect_too_rare_for_a_sample_is_seen_as_by_the_gate():
     table = feed(days=7, rows=8000)
     table.loc[table.index[-3:], "age"] = 1e9

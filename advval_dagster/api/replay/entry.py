@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Unpack
 
+from advval_dagster.api.replay.held import HeldPeriods
 from advval_dagster.api.replay.judges import start_judges
 from advval_dagster.api.replay.progress import progress_line
-from advval_dagster.api.replay.reading import HeldPeriods, read_periods
+from advval_dagster.api.replay.reading import read_periods
 from advval_dagster.api.replay.statistics import STATISTIC_ROWS, column_statistics
 from advval_dagster.api.replay.suggesting import suggest
 from advval_dagster.api.replay.walking import Replayer

@@ -13,7 +13,7 @@ from joblib import effective_n_jobs
 from joblib.externals.loky import ProcessPoolExecutor
 
 from advval_dagster.api.replay import worker
-from advval_dagster.api.replay.reading import HeldPeriods
+from advval_dagster.api.replay.held import HeldPeriods
 from advval_dagster.api.replay.verdict import Judged, Question, judge
 from advval_dagster.tables.limits import MAX_SAMPLE_CELLS
 
@@ -56,7 +56,7 @@ def start_judges(held: HeldPeriods, periods: int, threads: int | None) -> Iterat
         periods * width // WORK_PER_PROCESS,
         MAX_SAMPLE_CELLS // (len(held.times) * width) - 1,
     )
-    if count < 2:
+    if count < 2 or held.unheld:  # a table may be a connection, which no other process can use
         yield Judges(held, None, ahead=0)
         return
     pool = ProcessPoolExecutor(count, initializer=worker.hold, initargs=(pickle.dumps(held),))

@@ -1,9 +1,8 @@
-"""Read a count and a sample of each period, and hand out any of those periods as a split."""
+"""Read a count and a sample of each period."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ import pyarrow as pa
 
 from advval_dagster.api.replay import calendar
 from advval_dagster.api.replay.calendar import Calendar
+from advval_dagster.api.replay.held import HeldPeriods, Unheld
 from advval_dagster.engine.columns.calendar import clock
 from advval_dagster.engine.columns.column import Column
 from advval_dagster.engine.columns.reading import read_column
@@ -18,136 +18,16 @@ from advval_dagster.engine.sample.periods import trusted
 from advval_dagster.engine.sample.selection import near_names
 from advval_dagster.engine.sample.timeline import period_request
 from advval_dagster.errors import InputError
-from advval_dagster.result.replay import Start
 from advval_dagster.result.wording import quoted
 from advval_dagster.settings import Settings
-from advval_dagster.tables.extremes import Extremes
 from advval_dagster.tables.limits import MAX_SAMPLE_CELLS
 from advval_dagster.tables.opening import open_table
-from advval_dagster.tables.periods import PeriodRequest, Periods, PeriodSample
-from advval_dagster.tables.reservoir import Reservoir
 from advval_dagster.tables.sampled import SampledTable
-from advval_dagster.tables.sampling import balance, sample_table
-from advval_dagster.tables.table import Answer, Batch, RowSample, take_rows
+from advval_dagster.tables.sampling import sample_table
+from advval_dagster.tables.table import take_rows
 
 WHOLE_CELLS = 20_000_000  # up to so many, every row is held, so that the verdicts are the gate's
 LEAST_HELD = 1000  # rows of a period: the history needs more than a small `max_rows` would give
-
-
-@dataclass(frozen=True)
-class HeldPeriods:
-    """The periods that have rows, in order. Of a large table, each keeps `max_rows` rows.
-
-    Attributes:
-        source: What is known of the table's columns. It no longer leads to the table.
-        period: Their length, as the setting gives it. None if the times are no dates.
-        starts, ends: Of each period.
-        table_rows: Each period's rows in the table.
-        places: For each period, where its rows are in `columns`.
-        columns: The rows that are held.
-        times: Each held row's number in the time column.
-        empty: The starts of the periods between those that have no rows.
-        unfinished: The start of the last period, if it was left out for not being over.
-        untimed_share: Of the rows, which belong to no period.
-        timezone: The time column's, if it has one.
-    """
-
-    source: SampledTable
-    period: str | None
-    starts: list[Start]
-    ends: list[Start]
-    table_rows: np.ndarray
-    places: list[np.ndarray]
-    columns: dict[str, pd.Series]
-    times: np.ndarray
-    empty: list[Start]
-    unfinished: Start | None
-    untimed_share: float
-    timezone: str | None
-
-    def splits(
-        self, earlier: Sequence[int], present: int, settings: Settings
-    ) -> tuple[SampledTable, SampledTable]:
-        """Periods that are held whole are sampled exactly as `validate` would sample them."""
-        sides = {"train": list(earlier), "test": [present]}
-        places = [
-            np.sort(np.concatenate([self.places[at] for at in own]), kind="stable")
-            for own in sides.values()
-        ]
-        samples = [
-            self._sample(periods, places[side], settings.max_rows, (settings.seed, side))
-            for side, periods in enumerate(sides.values())
-        ]
-        train, test = map(self._split, sides, places, balance(samples, settings.seed))
-        return train, test
-
-    def take(self, places: np.ndarray, names: Sequence[str] | None = None) -> dict[str, pd.Series]:
-        return {name: take_rows(self.columns[name], places) for name in names or self.columns}
-
-    @cached_property
-    def weights(self) -> np.ndarray:
-        """How many of the table's rows each held one stands for."""
-        weights = np.zeros(len(self.times))
-        for rows, places in zip(self.table_rows, self.places, strict=True):
-            weights[places] = rows / len(places)
-        return weights
-
-    def _sample(
-        self, periods: list[int], places: np.ndarray, size: int, seed: Sequence[int]
-    ) -> RowSample:
-        """Its positions are among `places`. It has no columns yet."""
-        rows = self.table_rows[periods]
-        if rows.sum() == len(places):
-            return RowSample(len(places), Reservoir(size, seed).held_after(len(places)), {})
-        # Each period gives as many of its held rows as a sample of the table would have.
-        rng = np.random.default_rng(seed)
-        counts = rng.multinomial(size, rows / rows.sum())
-        drawn = [
-            rng.choice(self.places[at], min(count, len(self.places[at])), replace=False)
-            for at, count in zip(periods, counts, strict=True)
-        ]
-        return RowSample(int(rows.sum()), places.searchsorted(np.sort(np.concatenate(drawn))), {})
-
-    def _split(self, side: str, places: np.ndarray, sample: RowSample) -> SampledTable:
-        split = replace(
-            self.source,
-            side=side,
-            rows=sample.rows,
-            empty_rows=0,
-            positions=sample.positions,
-            columns=self.take(places[sample.positions]),
-            in_memory=True,
-        )
-        return HeldSplit(**vars(split), held=self, places=places)
-
-
-@dataclass(frozen=True)
-class HeldSplit(SampledTable):
-    """Some periods as one table, which answers from the held rows."""
-
-    held: HeldPeriods
-    places: np.ndarray
-
-    def map(self, work: Callable[[Batch], Answer], names: Sequence[str]) -> Iterator[Answer]:
-        def column(name: str, rows: np.ndarray | None) -> pd.Series:
-            places = self.places if rows is None else self.places[rows]
-            return take_rows(self.held.columns[name], places)
-
-        yield work(Batch(0, len(self.places), column))
-
-    def extremes(self, names: Sequence[str], periods: Periods | None = None) -> dict[str, Extremes]:
-        """None are known unless every row is held. The engine then goes by its sample alone."""
-        return super().extremes(names, periods) if len(self.places) == self.rows else {}
-
-    def sample_periods(self, periods: PeriodRequest, names: Sequence[str]) -> PeriodSample:
-        period = np.searchsorted(periods.edges, self.held.times[self.places], "right") - 1
-        rows = np.flatnonzero((period >= 0) & (period < len(periods.rates)))
-        period, weights = period[rows], self.held.weights[self.places[rows]]
-        lots = periods.lots_at(rows) / weights
-        drawn = lots < periods.rates[period]
-        table_rows = np.bincount(period, weights, len(periods.rates)).round().astype(int)
-        columns = self.held.take(self.places[rows[drawn]], names)
-        return PeriodSample(table_rows, period[drawn], lots[drawn], columns)
 
 
 def read_periods(table: object, settings: Settings, wanted: int) -> HeldPeriods:
@@ -178,6 +58,15 @@ def read_periods(table: object, settings: Settings, wanted: int) -> HeldPeriods:
 
     order = np.argsort(drawn.period, kind="stable")
     places = np.split(order, np.bincount(drawn.period, minlength=len(rates)).cumsum())
+    unheld = None
+    if (rates[held > 0] < 1).any():
+        first_rows = np.array([own[0] if len(own) else -1 for own in places])
+        found = source.extremes(list(source.columns), drawing)
+        extremes = {
+            name: replace(one, period=first_rows[one.period]) for name, one in found.items()
+        }
+        bounds = np.column_stack([drawing.edges[:-1], drawing.edges[1:]])[kept - span.start]
+        unheld = Unheld(source, column, bounds, extremes)
     return HeldPeriods(
         source=replace(source, table=open_table(pd.DataFrame(), source.side), known_extremes={}),
         period=cut.period,
@@ -192,6 +81,7 @@ def read_periods(table: object, settings: Settings, wanted: int) -> HeldPeriods:
         unfinished=cut.starts[filled[-1]] if is_unfinished else None,
         untimed_share=1 - len(times) / len(column.codes),
         timezone=zone and pa.lib.tzinfo_to_string(zone),
+        unheld=unheld,
     )
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from advval_dagster.api.replay.reading import HeldPeriods
+from advval_dagster.api.replay.held import HeldPeriods
 from advval_dagster.engine.columns.column import MISSING, Column
 from advval_dagster.engine.columns.display import level_name
 from advval_dagster.engine.columns.kinds import DATE, DURATION, LABEL

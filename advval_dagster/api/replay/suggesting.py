@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from advval_dagster.api.replay.reading import HeldPeriods
+from advval_dagster.api.replay.held import HeldPeriods
 from advval_dagster.api.replay.statistics import read_held
 from advval_dagster.api.replay.walking import Replayer
 from advval_dagster.engine.columns.column import MISSING

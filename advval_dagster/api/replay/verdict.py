@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from advval_dagster.api.replay.reading import HeldPeriods
+from advval_dagster.api.replay.held import HeldPeriods
 from advval_dagster.engine.checks import CHECKS
 from advval_dagster.engine.compare import examine
 from advval_dagster.engine.sample.splits import read_splits

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 
+from advval_dagster.api.replay.held import HeldPeriods
 from advval_dagster.api.replay.judges import Judges
-from advval_dagster.api.replay.reading import HeldPeriods
 from advval_dagster.api.replay.verdict import Question
 from advval_dagster.result.replay import ReplayedPeriod
 from advval_dagster.settings import Acceptance, Settings

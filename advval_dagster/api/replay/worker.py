@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from advval_dagster.api.replay.reading import HeldPeriods
+    from advval_dagster.api.replay.held import HeldPeriods
     from advval_dagster.api.replay.verdict import Judged, Question
 
 _held: "HeldPeriods"
