@@ -63,6 +63,8 @@ class Extremes:
     @classmethod
     def joining(cls, parts: Sequence["Extremes"]) -> "Extremes":
         """Of the rows of all parts."""
+        if len(parts) == 1:
+            return parts[0]
         filled = [one for one in parts if len(one.cells)] or parts[:1]
         joined = cls.of(
             pd.concat([one.cells for one in filled], ignore_index=True),
@@ -210,8 +212,8 @@ def _numbers_among(texts: pa.Array) -> np.ndarray:
 
 
 def _as_texts(series: pd.Series) -> pa.Array:
-    if not isinstance(series.dtype, pd.ArrowDtype | pd.StringDtype):
-        series = pd.Series([str(cell).encode(errors="replace") for cell in series])
-    texts = pa.array(series, from_pandas=True)
-    texts = texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
-    return texts.cast(pa.large_string())
+    try:
+        texts = pa.array(series, pa.large_string(), from_pandas=True)
+    except (UnicodeError, TypeError, pa.ArrowException):  # numbers among them, or broken text
+        texts = pa.array([str(cell).encode(errors="replace") for cell in series], pa.large_string())
+    return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from advval_dagster.engine.columns.kinds import DATE, DURATION, NUMBER, Quantity
 from advval_dagster.engine.columns.parsing import seconds
@@ -24,7 +25,7 @@ def type_family(series: pd.Series) -> str | None:
         return "flag"
     if kind := KIND_OF_DTYPE.get(series.dtype.kind):
         return kind.name
-    return FAMILY_OF_OBJECTS.get(pd.api.types.infer_dtype(series), "mixed")
+    return FAMILY_OF_OBJECTS.get(infer_dtype(series), "mixed")
 
 
 def is_empty(series: pd.Series) -> bool:
@@ -42,9 +43,18 @@ def unwrapped(series: pd.Series) -> pd.Series:
         return series.dt.to_timestamp()
     if isinstance(dtype, pd.SparseDtype):
         return series.sparse.to_dense()
-    if dtype == np.dtype(object) and pd.api.types.infer_dtype(series) == "boolean":
+    if (
+        dtype == np.dtype(object)
+        and not starts_with_text(series)
+        and infer_dtype(series) == "boolean"
+    ):
         return series.astype("boolean")
     return series
+
+
+def starts_with_text(series: pd.Series) -> bool:
+    """A quick hint, where looking at every cell would cost as much as reading them."""
+    return len(series) > 0 and isinstance(series.array[0], str)
 
 
 def typed_values(series: pd.Series) -> np.ndarray:

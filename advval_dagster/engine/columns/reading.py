@@ -9,7 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from advval_dagster.engine.columns.column import CODE, MISSING, NO_LABELS, Column
-from advval_dagster.engine.columns.dtypes import KIND_OF_DTYPE, is_empty, typed_values, unwrapped
+from advval_dagster.engine.columns.dtypes import (
+    KIND_OF_DTYPE,
+    is_empty,
+    starts_with_text,
+    typed_values,
+    unwrapped,
+)
 from advval_dagster.engine.columns.kinds import DATE, LABEL, NUMBER, QUANTITIES, Kind, Quantity
 from advval_dagster.engine.columns.parsing import (
     BLANK,
@@ -136,12 +142,12 @@ def _read_dates_apart(name: str, sides: list[pa.Array]) -> Column | None:
 
 
 def as_text(series: pd.Series) -> pa.Array:
-    if pd.api.types.infer_dtype(series) == "string":
+    if starts_with_text(series) or pd.api.types.infer_dtype(series) == "string":
         try:
             texts = pa.array(series, pa.large_string(), from_pandas=True)
             return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
         except (UnicodeError, pa.ArrowException):
-            pass  # text that UTF-8 cannot hold, or a NaT among strings
+            pass  # text that UTF-8 cannot hold, or other cells among strings
     if series.dtype.kind in "biufMm":
         codes, distinct = pd.factorize(series)
     else:  # cells such as lists cannot be hashed

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from advval_dagster.engine.baseline import Baseline
+from advval_dagster.engine.columns.kinds import LABEL
 from advval_dagster.engine.history.habits import recurs
 from advval_dagster.engine.patterns.foreign import (
     Foreign,
@@ -97,7 +98,10 @@ def rare_values(
 
 
 def _rules(sides: Marginals) -> list[Rule]:
-    return [rule for rule in rules_for(sides.column) if rule in RARE_RULES]
+    """Where most labels occur once, as in typed text, train always has odd spellings too."""
+    is_typed = sides.column.kind is LABEL and sides.singleton_share > 1 / 2
+    rules = (PLACEHOLDER,) if is_typed else RARE_RULES
+    return [rule for rule in rules_for(sides.column) if rule in rules]
 
 
 def _may_have_lasted(baseline: Baseline, name: str) -> bool:
@@ -105,14 +109,16 @@ def _may_have_lasted(baseline: Baseline, name: str) -> bool:
     sides = baseline.before_any_fault(name)
     if sides is baseline.sides[name] or sides.counts[1] @ (sides.counts[0] == 0) < COMMON:
         return False
-    tally = Tally.of(sides, leeway=baseline.leeway(name))
-    return any(tally.count @ rule.picks(tally) >= COMMON for rule in _rules(sides))
+    tally, rules = Tally.of(sides, leeway=baseline.leeway(name)), _rules(baseline.sides[name])
+    return any(tally.count @ rule.picks(tally) >= COMMON for rule in rules)
 
 
 def _has_picks(baseline: Baseline, name: str, test: Reach) -> bool:
     sides = baseline.before_any_fault(name)
     tally = with_extremes(sides, baseline.leeway(name), [test])
-    return any(has_foreign_values(rule, tally, test) for rule in _rules(sides))
+    if not np.any((tally.count > 0) & (tally.known == 0)):
+        return False
+    return any(has_foreign_values(rule, tally, test) for rule in _rules(baseline.sides[name]))
 
 
 def _suspect(

@@ -45,7 +45,8 @@ def with_extremes(
     numbers = np.concatenate([column.numbers, *(one.values.numbers for one in reaches)])
     texts = pa.concat_arrays([column.labels, *(one.values.texts for one in reaches)])
     numbers, labels = np.unique(numbers[~np.isnan(numbers)]), texts.drop_null().unique()
-    wider = replace(column, numbers=numbers, labels=labels, _shared={})
+    is_same = len(numbers) == len(column.numbers) and len(labels) == len(column.labels)
+    wider = column if is_same else replace(column, numbers=numbers, labels=labels, _shared={})
 
     def levels_of(values: Values) -> np.ndarray:
         of_text = 1 + len(numbers) + pc.index_in(values.texts, labels).fill_null(-1).to_numpy()
@@ -55,7 +56,9 @@ def with_extremes(
         return np.where(of_text > len(numbers), of_text, of_number)
 
     counts = np.zeros((2, wider.levels), np.intp)
-    counts[:, levels_of(Values.of_levels(column))] = sides.counts
+    counts[:, MISSING] = sides.counts[:, MISSING]
+    of_labels = 1 + len(numbers) + np.arange(len(column.labels))
+    counts[:, np.append(1 + numbers.searchsorted(column.numbers), of_labels)] = sides.counts[:, 1:]
     # Test's true counts are not known yet, so each gets as many rows as any rule asks for.
     least = 1, 1 + math.ceil(2 * sides.design_effect)
     for side, own in enumerate((known, incoming)):

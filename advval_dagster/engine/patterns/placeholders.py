@@ -6,6 +6,7 @@ import numpy as np
 
 from advval_dagster.engine.columns.column import MISSING, Column, narrow
 from advval_dagster.engine.columns.kinds import DATE, LABEL
+from advval_dagster.engine.columns.parsing import matches
 from advval_dagster.engine.patterns.tally import Tally
 from advval_dagster.engine.sample.marginals import LEAST_CHANGE, MANY_VALUES, NEW_RATIO
 from advval_dagster.tables.missing_markers import ANY_MARKER, STAND_IN_WORDS
@@ -41,10 +42,20 @@ def placeholder(tally: Tally) -> np.ndarray:
     cells = np.flatnonzero(is_candidate & (tally.count > 2 * tally.copies))
     cells = cells[tally.is_new[cells]]
     levels = tally.level[cells]
-    for level in np.unique(levels).tolist():
+    candidates = np.unique(levels)
+    if len(candidates) > MANY_VALUES and len(column.labels):
+        candidates = candidates[_may_be_placeholder(column, candidates)]
+    for level in candidates.tolist():
         if is_placeholder(column, level) and not _could_be_meant(tally, level):
             found[cells[levels == level]] = True
     return found
+
+
+def _may_be_placeholder(column: Column, levels: np.ndarray) -> np.ndarray:
+    """Rules out most labels at once. To Arrow every letter outside ASCII is no letter."""
+    places = levels - 1 - len(column.numbers)
+    labels = column.labels.take(np.maximum(places, 0))
+    return (places < 0) | matches(labels, f"^(?i:{PLACEHOLDER_TEXT.pattern})$")
 
 
 def spike(tally: Tally) -> np.ndarray:

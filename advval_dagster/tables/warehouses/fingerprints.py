@@ -10,6 +10,7 @@ Numbers are hashed by arithmetic. Text needs a digest, which costs a database se
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ ENOUGH_ENTROPY, MAX_PARTS = 28, 40
 # Numbers are cut into steps this many times their uncertainty, so that few lie in two.
 STEP_IN_ERRORS = 64
 FLOAT64_ERROR = 2.0**-51  # of a number's size, from casting it and subtracting
+# SQLite takes a remainder in floats, whose 53 bits must hold each product. So two factors are used.
+MAX_FACTOR = 2**21
 HASH_DIGITS = 9  # a query then lets through about 220 other rows in a billion
 
 
@@ -52,22 +55,24 @@ def candidates(
         yield frame
         return
     rng = np.random.default_rng()  # a new salt each time, against tables of known hashes
-    factors, salt = rng.integers(1, LOTS, len(numbers)).tolist(), int(rng.integers(LOTS))
-    fingerprint = library.literal(salt)
-    for (name, part), factor in zip(numbers.items(), factors, strict=True):
+    salt = int(rng.integers(LOTS))
+    factors = rng.integers(MAX_FACTOR // 2, MAX_FACTOR, (len(numbers), 2)).tolist()
+    total = library.literal(salt)
+    for (name, part), (first, second) in zip(numbers.items(), factors, strict=True):
         step = part.of_column(library, stored[name].of(frame))
-        fingerprint = library.modulo(step * factor + fingerprint, LOTS)
-    size = len([*texts.values(), *(part.steps[0] for part in numbers.values())][0])
+        total = library.modulo(library.modulo(step * first, LOTS) * second, LOTS) + total
+    fingerprint = library.modulo(total, LOTS)
+    size = len(next(chain(texts.values(), (part.steps[0] for part in numbers.values()))))
     rows, hashes = np.arange(size), np.full(size, salt)
-    for part, factor in zip(numbers.values(), factors, strict=True):
+    for part, (first, second) in zip(numbers.values(), factors, strict=True):
         low, high = part.steps[:, rows]
         is_twofold = low != high
         steps, rows = np.append(low, high[is_twofold]), np.append(rows, rows[is_twofold])
-        hashes = (steps * factor + np.append(hashes, hashes[is_twofold])) % LOTS
+        hashes = (np.append(hashes, hashes[is_twofold]) + steps * first % LOTS * second) % LOTS
     listed = np.unique(hashes).tolist()
     if digest := library.digest if texts else None:
         own = (_text_of(library, stored[name].of(frame)) for name in texts)
-        joined = library.joined([library.as_text(fingerprint), *own], SEPARATOR)
+        joined = library.joined([library.as_text(library.floor(fingerprint)), *own], SEPARATOR)
         fingerprint = library.beginning(digest.in_database(joined), HASH_DIGITS)
         spelled = (
             SEPARATOR.join([str(number), *(column[row] for column in texts.values())])

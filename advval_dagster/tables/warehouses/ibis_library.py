@@ -179,10 +179,10 @@ class IbisLibrary:
         return column.cast(dt.float64)
 
     def floor(self, number: Any) -> Any:
-        return functions.cast(number.floor(), dt.int64)
+        return functions.cast(number.floor() if number.type().is_floating() else number, dt.int64)
 
     def modulo(self, dividend: Any, divisor: int) -> Any:
-        return functions.modulo(self.database, dividend, divisor)
+        return functions.modulo(self.database, functions.cast(dividend, dt.int64), divisor)
 
     def as_text(self, number: Any) -> Any:
         return functions.as_text(number)

@@ -127,7 +127,7 @@ class SparkLibrary:
         return functions.floor(number)
 
     def modulo(self, dividend: Column, divisor: int) -> Column:
-        return dividend % divisor
+        return dividend.cast("long") % divisor
 
     def as_text(self, number: Column) -> Column:
         return number.cast("string")
