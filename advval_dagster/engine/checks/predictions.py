@@ -29,7 +29,7 @@ from advval_dagster.settings import Cause
 FALSE_ALARMS = 0.0002  # for all of the columns and measures together
 # Beyond these, a shift in the features does not explain a change: in R squared, in correlation,
 # and in standard deviations of the predictions.
-SKILL_LOST, CORRELATION_LOST, MOVED = 0.1, 0.05, 0.15
+SKILL_LOST, CORRELATION_LOST, MOVED = 0.1, 0.08, 0.15
 MEASURES = 4  # the two losses, and a move in either direction
 # With less skill, the model has inputs that the table lacks, and those may have drifted.
 PROVING_SKILL = 0.5
