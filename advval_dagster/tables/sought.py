@@ -1,5 +1,6 @@
 """The question of which rows a table holds."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -27,3 +28,9 @@ class Sought:
 
 # Those that best tell rows apart come first. A table takes as many as it needs, so make it lazy.
 SoughtColumns = Iterable[Sought]
+
+
+def collision_entropy(counts: np.ndarray) -> float:
+    """Minus the logarithm of the chance that two rows agree, from each value's rows in a sample."""
+    rows = float(counts.sum())
+    return math.log((rows * (rows - 1) + 2) / (counts @ (counts - 1.0) + 2))

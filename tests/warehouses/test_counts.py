@@ -70,3 +70,14 @@ def test_a_sound_table_has_no_flag_and_a_doubled_one_its_copies(lazily):
         table = lazily(test)
         flags = with_flags(table, flag_rows(past, table, time_column="day"))["flag"]
         assert flags.dropna().tolist() == ["(copy)"] * copies
+
+
+def test_nan_hides_no_far_value_and_is_none_itself(splits):
+    train, test, _ = splits
+    backend = ibis.duckdb.connect()
+    backend.con.register("given", test)
+    table = backend.sql(
+        "SELECT * REPLACE (if(visits = 30, 'NaN'::DOUBLE, income) AS income) FROM given"
+    )
+    flags = with_flags(table, flag_rows(train, table, **OPTIONS))
+    assert (flags["flag"] == "income").equals(flags["income"] == 4e7)

@@ -13,7 +13,7 @@ from advval_dagster.engine.sample.splits import Splits
 from advval_dagster.engine.stats.hashing import row_hashes
 from advval_dagster.errors import ReadError
 from advval_dagster.tables.sampled import SampledTable
-from advval_dagster.tables.sought import SoughtColumns
+from advval_dagster.tables.sought import SoughtColumns, collision_entropy
 from advval_dagster.tables.table import Batch
 
 # Two rows agree in keys of this entropy once in a trillion pairs.
@@ -69,7 +69,7 @@ def key_columns(columns: Sequence[Column]) -> list[Column]:
     keys, total = [], 0.0
     for column in _by_worth(columns):
         keys.append(column)
-        total += _entropy(column)
+        total += collision_entropy(column.counts)
         if len(keys) == MAX_KEYS or total > ENOUGH_ENTROPY:
             break
     return keys
@@ -80,13 +80,9 @@ def _by_worth(columns: Sequence[Column]) -> list[Column]:
 
     def worth(column: Column) -> float:
         is_text = column.kind is LABEL or len(column.date_examples)
-        return _entropy(column) / (TEXT_COST if is_text else 1)
+        return collision_entropy(column.counts) / (TEXT_COST if is_text else 1)
 
     return sorted(columns, key=lambda column: -worth(column))
-
-
-def _entropy(column: Column) -> float:
-    return -np.log(np.square(column.counts / len(column.codes)).sum())
 
 
 def _sought(splits: Splits, columns: Sequence[Column], rows: np.ndarray) -> SoughtColumns:

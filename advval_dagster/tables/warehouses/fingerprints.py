@@ -8,7 +8,7 @@ Numbers are hashed by arithmetic. Text needs a digest, which costs a database se
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from advval_dagster.tables.sought import Sought, SoughtColumns
+from advval_dagster.tables.sought import Sought, SoughtColumns, collision_entropy
 from advval_dagster.tables.warehouses.expressions import ABSENT, Digest, QueryLibrary
 from advval_dagster.tables.warehouses.lots import LOTS
 from advval_dagster.tables.warehouses.storage import Storage, Stored
@@ -57,11 +57,11 @@ def candidates(
     rng = np.random.default_rng()  # a new salt each time, against tables of known hashes
     salt = int(rng.integers(LOTS))
     factors = rng.integers(MAX_FACTOR // 2, MAX_FACTOR, (len(numbers), 2)).tolist()
-    total = library.literal(salt)
+    terms = [library.literal(salt)]
     for (name, part), (first, second) in zip(numbers.items(), factors, strict=True):
         step = part.of_column(library, stored[name].of(frame))
-        total = library.modulo(library.modulo(step * first, LOTS) * second, LOTS) + total
-    fingerprint = library.modulo(total, LOTS)
+        terms.append(library.modulo(library.modulo(step * first, LOTS) * second, LOTS))
+    fingerprint = library.modulo(_total(terms), LOTS)
     size = len(next(chain(texts.values(), (part.steps[0] for part in numbers.values()))))
     rows, hashes = np.arange(size), np.full(size, salt)
     for part, (first, second) in zip(numbers.values(), factors, strict=True):
@@ -108,9 +108,14 @@ def _key_parts(
     return numbers, texts
 
 
+def _total(terms: Sequence[Any]) -> Any:
+    """Half by half, since SQLite refuses deeply nested brackets."""
+    middle = len(terms) // 2
+    return _total(terms[:middle]) + _total(terms[middle:]) if middle else terms[0]
+
+
 def _entropy(values: ArrayLike) -> float:
-    counts = np.unique(values, return_counts=True)[1]
-    return float(-np.log(np.square(counts / counts.sum()).sum()))
+    return collision_entropy(np.unique(values, return_counts=True)[1])
 
 
 def _text_of(library: QueryLibrary, column: Any) -> Any:

@@ -15,7 +15,8 @@ from advval_dagster.tables.warehouses.expressions import ABSENT, Digest, md5
 
 LIKE_MYSQL = ("mysql", "singlestoredb")
 CASE_BLIND = (*LIKE_MYSQL, "mssql")  # by default, to these "Pro" is "pro"
-WITH_NAN = ("bigquery", "databricks", "duckdb", "postgres", "pyspark", "snowflake", "trino")
+# To these, NaN equals itself and is greater than infinity.
+WITH_NAN = ("databricks", "duckdb", "postgres", "pyspark", "snowflake")
 WITHOUT_EPOCH = (*LIKE_MYSQL, "oracle")  # MySQL's UNIX_TIMESTAMP gives 0 before 1970
 DAYS_BEFORE_1970 = 719_469  # from the last day of February in the year 0
 # These hash several columns as they are stored, which costs far less than spelling them out.

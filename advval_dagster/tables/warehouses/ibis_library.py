@@ -1,5 +1,6 @@
 """Queries through Ibis, which is an extra."""
 
+import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -161,7 +162,7 @@ class IbisLibrary:
 
     def without_nan(self, column: Any) -> Any:
         has_nan = column.type().is_floating() and self.database in functions.WITH_NAN
-        return self.only_where(~column.isnan(), column) if has_nan else column
+        return column.nullif(math.nan) if has_nan else column
 
     def lower(self, text: Any) -> Any:
         return text.lower()
