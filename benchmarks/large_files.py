@@ -1,7 +1,8 @@
-"""Files larger than memory, from the command line and on a Dask cluster. Needs 20 GB of disk."""
+"""Files larger than memory, from the command line and on a Dask cluster. Needs 8 GB of disk."""
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -16,7 +17,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 from common import show
 
-CHUNK, WIDTH = 250_000, 20
+CHUNK, WIDTH, SPOILT_ROWS = 250_000, 20, 25
 SCHEMA = pa.schema({f"f{i}": pa.float64() for i in range(WIDTH)})
 # A child's own high-water mark; getrusage would report this process's, if that were higher.
 MEASURED = """
@@ -25,16 +26,10 @@ from advval_dagster.cli.startup import run
 run()
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
-STREAM = """
-import sys, pyarrow.parquet as pq
-for path in sys.argv[1:]:
-    for batch in pq.ParquetFile(path).iter_batches():
-        pass
-"""
 
 
 def write_pair(folder, rows, ending):
-    """In the last half of test, f7 is 100 times too large."""
+    """In the last half of test, f7 is 100 times too large. 25 of its rows have -999 in f3."""
     rng, paths = (
         np.random.default_rng(41),
         [Path(folder, f"{side}{ending}") for side in ("train", "test")],
@@ -46,6 +41,9 @@ def write_pair(folder, rows, ending):
             for start in range(0, rows, CHUNK):
                 columns = rng.normal(50, 10, (WIDTH, CHUNK))
                 columns[7] *= 100 if path.stem == "test" and start >= rows / 2 else 1
+                spoilt = np.linspace(0, rows - 1, SPOILT_ROWS, dtype=int) - start
+                if path.stem == "test":
+                    columns[3, spoilt[(spoilt >= 0) & (spoilt < CHUNK)]] = -999
                 writer.write_table(pa.table(list(columns), schema=SCHEMA))
     return paths
 
@@ -60,36 +58,26 @@ def timed(code, *arguments):
 
 def from_the_command_line(paths, rows):
     size = f"{rows:,} rows, {paths[0].suffix[1:]}, {paths[0].stat().st_size / 1e9:.1f} GB a side"
-    streaming = (
-        f"{min(timed(STREAM, *paths)[0] for _ in 'ab'):.1f}"
-        if paths[0].suffix == ".parquet"
-        else ""
-    )
-    taken, (printed, peak) = min(timed(MEASURED, "check", *paths, "--json") for _ in "ab")
-    result = json.loads(printed)
-    yield size, "check", outcome(result), f"{taken:.1f}", streaming, int(peak) // 1000
-    taken, (printed, peak) = timed(
-        MEASURED,
-        "weights",
-        *paths,
-        "--json",
-        "--ignore",
-        "f7",
-        "--out",
-        paths[0].with_name("weights.parquet"),
-    )
-    yield (
-        "",
-        "weights, without f7",
-        json.loads(printed)["verdict"],
-        f"{taken:.1f}",
-        "",
-        int(peak) // 1000,
-    )
+    out = "--out", paths[0].with_name("out.parquet")
+    commands = {
+        "check": (paths, outcome),
+        "rows": ([*paths, "--ignore", "f7", *out], lambda found: f"{found['flagged']} flagged"),
+        "weights": ([*paths, "--ignore", "f7", *out], lambda found: found["verdict"]),
+        "baseline": ([paths[0], *out], lambda _: f"{out[1].stat().st_size / 1e6:.1f} MB"),
+    }
+    for verb, (words, summary) in commands.items():
+        taken, (printed, peak) = timed(MEASURED, verb, *words, "--json")
+        yield size, verb, summary(json.loads(printed)), f"{taken:.1f}", int(peak) // 1000
+        size = ""
 
 
 def outcome(result):
-    return " ".join([result["verdict"], *(culprit["column"] for culprit in result["culprits"])])
+    counts = (re.match(r"\d+ rows", one["explanation"]) for one in result["culprits"])
+    names = (
+        one["column"] + (f" ({count[0]})" if count else "")
+        for one, count in zip(result["culprits"], counts, strict=True)
+    )
+    return f"{result['verdict']}: {', '.join(names)}"
 
 
 def on_a_cluster(paths):
@@ -99,13 +87,7 @@ def on_a_cluster(paths):
 
     from advval_dagster import validate
 
-    is_csv = paths[0].suffix == ".csv"
-    frames = [
-        dd.read_csv(path, blocksize="32MB")
-        if is_csv
-        else dd.read_parquet(path, split_row_groups=True)
-        for path in paths
-    ]
+    frames = [dd.read_parquet(path, split_row_groups=True) for path in paths]
     options = {
         "n_workers": 2,
         "threads_per_worker": 1,
@@ -135,26 +117,16 @@ def on_a_cluster(paths):
 
 def main():
     files, cluster = [], []
-    for rows, ending in (
-        (20_000_000, ".parquet"),
-        (2_000_000, ".parquet"),
-        (5_500_000, ".csv"),
-        (500_000, ".csv"),
-    ):
+    for rows, ending in ((20_000_000, ".parquet"), (2_000_000, ".parquet"), (2_000_000, ".csv")):
         with tempfile.TemporaryDirectory() as folder:
             paths = write_pair(folder, rows, ending)
             os.sync()
             files += from_the_command_line(paths, rows)
-            if rows > 5_000_000:
-                cluster += [(ending[1:], *row) for row in on_a_cluster(paths)]
+            cluster += on_a_cluster(paths) if rows > 2_000_000 else ()
+    show("Files of 20 columns", ["Pair", "Command", "Result", "Seconds", "Peak MB"], files)
     show(
-        "Files of 20 columns",
-        ["Pair", "Command", "Result", "Seconds", "pyarrow streams it in", "Peak MB"],
-        files,
-    )
-    show(
-        "The two large pairs, on two Dask workers of 900 MB",
-        ["Pair", "Run", "Result", "Same result", "Workers lost", "Seconds", "Client MB"],
+        "The largest pair, on two Dask workers of 900 MB",
+        ["Run", "Result", "Same result", "Workers lost", "Seconds", "Client MB"],
         cluster,
     )
 

@@ -11,12 +11,12 @@ import sys
 import threading
 import time
 import uuid
-from collections import Counter
+from collections import Counter, deque
 from contextlib import suppress
 
 import psycopg
 import sqlalchemy as sa
-from common import show
+from common import seconds, show
 
 ROWS, DAYS = 10_000_000, 200
 ORDERS = """
@@ -74,6 +74,16 @@ class CountingProxy:
                 client.sendall(message)
 
 
+def aggregate(connection, table):
+    columns = ("order_id", "day", "income", "age", "score", "plan", "active::int", "churned")
+    connection.execute(f"SELECT {', '.join(f'max({name})' for name in columns)} FROM {table}")
+
+
+def send(connection, table):
+    with connection.cursor().copy(f"COPY {table} TO STDOUT (FORMAT BINARY)") as rows:
+        deque(rows, maxlen=0)
+
+
 def measure(url):
     tables = [("past", 0, ROWS, 1), ("later", ROWS, ROWS, 1), ("cents", ROWS, ROWS // DAYS, 100)]
     with psycopg.connect(url.render_as_string(False)) as connection:
@@ -82,6 +92,11 @@ def measure(url):
             options = {"first": first, "rows": rows, "scale": scale, "rows_a_day": ROWS // DAYS}
             connection.execute(ORDERS.format(name=name, **options))
         connection.execute("ANALYZE")
+        for title, read in (("aggregate every cell", aggregate), ("send every cell", send)):
+            taken = seconds(
+                lambda read=read: [read(connection, name) for name in ("past", "later")], 1
+            )
+            yield [f"a bare scan of both, to {title}", "", "", "", "", f"{taken:.1f}"]
     proxy = CountingProxy((url.host, url.port))
     in_clear = {"sslmode": "disable", "gssencmode": "disable"}
     through = url.set(host="127.0.0.1", port=proxy.port, query=in_clear).render_as_string(False)

@@ -42,7 +42,7 @@ def contender(name, python):
         yield answer
 
 
-def answered(built, pythons):
+def answered(built, pythons, every=PEERS):
     """The contenders take turns on each case, so that a change in the machine's speed hits all."""
     truths, answers = {}, defaultdict(dict)
     with ExitStack() as stack:
@@ -54,7 +54,7 @@ def answered(built, pythons):
             for side, path in zip(("train", "test"), paths, strict=True):
                 truth.pop(side).to_parquet(path)
             for name, ask in askers.items():
-                if at % PEERS.get(name, 1) == 0:
+                if at % every.get(name, 1) == 0:
                     answers[name][case.name] = ask(paths, case.settings)
     return truths, answers
 

@@ -76,8 +76,8 @@ def test_nan_hides_no_far_value_and_is_none_itself(splits):
     train, test, _ = splits
     backend = ibis.duckdb.connect()
     backend.con.register("given", test)
-    table = backend.sql(
-        "SELECT * REPLACE (if(visits = 30, 'NaN'::DOUBLE, income) AS income) FROM given"
-    )
+    with_nan = "if(visits = 30, 'NaN'::DOUBLE, income) AS income"
+    backend.con.execute(f"CREATE TABLE test AS SELECT * REPLACE ({with_nan}) FROM given")
+    table = backend.table("test")
     flags = with_flags(table, flag_rows(train, table, **OPTIONS))
     assert (flags["flag"] == "income").equals(flags["income"] == 4e7)
