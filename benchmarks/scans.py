@@ -14,7 +14,7 @@ ROWS, SIDES = 2_000_000, ("train", "test")
 
 
 def orders(rows, seed):
-    """Sixteen columns: measurements, amounts with a long tail, counts, labels, a flag and a time."""
+    """Sixteen columns: measurements, long-tailed amounts, counts, labels, a flag and a time."""
     rng = np.random.default_rng(seed)
     columns = {f"size{at}": rng.normal(50, 10, rows).round(3) for at in range(5)}
     columns |= {f"amount{at}": rng.lognormal(3, 1, rows).round(2) for at in range(3)}

@@ -314,3 +314,10 @@ def test_an_incident_that_lasted_weeks_does_not_excuse_its_return():
     train = train.assign(tenure=train["tenure"] + 70 * back_then)
     result = judged(train, test.assign(tenure=test["tenure"] + 70))
     assert (result.verdict, named(result)) == ("fail", ["tenure"])
+
+
+def test_a_stamp_is_expected_to_have_advanced_over_days_that_are_left_out():
+    rows = customers(30 * 200, 1).assign(day=pd.date_range("2026-01-01", periods=30).repeat(200))
+    rows["updated"] = rows["day"] + pd.to_timedelta(rows["spend"] % 1 * 30, "h")
+    past = rows[(rows["day"] < "2026-01-21") | rows["day"].between("2026-01-28", "2026-01-29")]
+    assert validate(past, rows[-200:], time_column="day", keep="updated").verdict == "pass"

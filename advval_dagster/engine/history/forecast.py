@@ -234,12 +234,13 @@ def _trend_and_seasons(values: np.ndarray, errors: np.ndarray, timeline: Timelin
     # Over a whole cycle, so that its seasons cancel.
     lag = int(np.bincount(seasons[0][0]).max()) if seasons else LONGEST_CYCLE
     lag = max(1, min(lag, past // 3))
+    places = np.arange(values.shape[1])
+    elapsed = places + timeline.skipped
     changes = values[:, lag:past] - values[:, : past - lag]
-    slopes = np.nan_to_num(medians(changes))[:, None] / lag
-    course = slopes * np.arange(values.shape[1])
-    # A trend is carried across the gap between train and test only if it never turned.
+    slopes = np.nan_to_num(medians(changes / (elapsed[lag:past] - elapsed[: past - lag])))[:, None]
+    # A trend is carried across a gap, within train or before test, only if it never turned.
     is_steady = ~(changes * slopes < 0).any(axis=1, keepdims=True)
-    course[:, past:] += slopes * is_steady * (timeline.horizon - 1)
+    course = slopes * np.where(is_steady, elapsed, places)
     for season in seasons:
         course += seasonal_effects(values - course, errors, season, past)
     return course

@@ -38,6 +38,7 @@ RECENT_SHARE, EARLIER_SHARE = 0.2, 1.5
 LEAST_SAMPLED = 120  # rows of any period: a share is then known to within 5 points
 MIN_PERIOD_ROWS = 20  # for a statistic, unless the feed's periods are hardly larger
 FEWEST_OF_ANY = 3
+RECURRING_GAPS = 3
 PANEL_SHARE = 0.8  # of the rows are their entity's only one in the period, and of a known entity
 
 
@@ -130,6 +131,22 @@ class Timeline:
         """How many periods with rows in them test's first lies ahead of train's last."""
         first, last = self.numbers[[0, self.past - 1]]
         return 1 + round((-1 - last) * self.past / (last - first + 1))
+
+    @cached_property
+    def skipped(self) -> np.ndarray:
+        """For each period, how many before it are absent, as those are that a gate stopped.
+
+        A gap of a length that recurs, such as a weekend, is the feed's own rhythm.
+        """
+        gaps = np.diff(self.numbers[: self.past])
+        lengths, times = np.unique(gaps, return_counts=True)
+        usual = lengths[times >= RECURRING_GAPS].max(initial=1)
+        absent = np.zeros(len(self.numbers))
+        absent[1 : self.past] = (gaps > usual) * np.round(
+            (gaps - 1) / np.minimum(gaps, usual).mean()
+        )
+        absent[self.past] = self.horizon - 1
+        return absent.cumsum()
 
     @cached_property
     def centres(self) -> np.ndarray:
