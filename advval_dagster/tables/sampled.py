@@ -77,6 +77,18 @@ class SampledTable:
     def is_warehouse(self) -> bool:
         return isinstance(self.table, WarehouseTable)
 
+    @property
+    def can_be_scanned(self) -> bool:
+        return not (self.is_baseline or isinstance(self.table, RemoteTable))
+
+    def reading_as(self, readers: Mapping[str, Callable[[pd.Series], pd.Series]]) -> "SampledTable":
+        """The same table, in which these functions read some columns once they are normalized."""
+        normalizers: dict[str, Any] = dict(self.normalizers)
+        for name, read in readers.items():
+            normalizers[name] = partial(_in_turn, normalizers.get(name, pd.Series), read)
+        columns = {name: readers.get(name, pd.Series)(own) for name, own in self.columns.items()}
+        return replace(self, normalizers=normalizers, columns=columns, known_extremes={})
+
     def map(self, work: Callable[[Batch], Answer], names: Sequence[str]) -> Iterator[Answer]:
         """What `work` makes of each batch of the named columns, normalized like the sample."""
         if self.is_baseline:
@@ -258,6 +270,10 @@ def _normalized(
         return normalizers[name](series) if name in normalizers else series
 
     return work(replace(batch, column=column))
+
+
+def _in_turn(first: Callable[[Any], Any], second: Callable[[Any], Any], cells: Any) -> Any:
+    return second(first(cells))
 
 
 def _with_size(work: Callable[[Batch], Answer], batch: Batch) -> tuple[int, Answer]:

@@ -132,3 +132,31 @@ def test_a_lasting_fault_that_the_pasts_samples_hardly_show_still_fails():
     rows["plan"] = rows["plan"].mask(hit, "unknown")
     result = validate(rows[:-5000], rows[-5000:], time_column="day", max_rows=5000)
     assert (result.verdict, named(result)) == ("fail", ["plan"])
+
+
+def test_rare_noise_and_a_placeholder_in_an_id_are_counted(splits):
+    train, test = (
+        side.assign(order_id=at * ROWS + 1000 + side.index) for at, side in enumerate(splits)
+    )
+    hit = test.index % 900 == 0
+    noise = pd.Series([f"q{at:x}z" for at in range(ROWS)])
+    broken = test.assign(
+        plan=test["plan"].mask(hit, noise), order_id=test["order_id"].mask(hit, -1)
+    )
+    result = validate(train, broken, **SAMPLED)
+    assert {one.column: (one.verdict, one.explanation[:7]) for one in result.culprits} == {
+        "plan": ("fail", "45 rows"),
+        "order_id": ("fail", "45 rows"),
+    }
+    # New labels that each have many rows are new products.
+    products = test.assign(
+        plan=test["plan"].mask(test.index % 200 == 0, noise[test.index // 2000].to_numpy())
+    )
+    assert validate(train, products, **SAMPLED).verdict == "pass"
+
+
+def test_a_spike_that_the_sample_only_hints_at_is_counted(splits):
+    train, test = splits
+    broken = test.assign(income=test["income"].mask(test.index % 800 == 0, 3555.55))
+    (culprit,) = validate(train, broken, target="churned").culprits
+    assert (culprit.kind, culprit.verdict, culprit.share) == ("placeholder", "fail", 50 / ROWS)

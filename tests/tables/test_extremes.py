@@ -8,7 +8,7 @@ import pytest
 from helpers import customers, rarely_broken
 
 from advval_dagster import flag_rows, validate
-from advval_dagster.tables import streams
+from advval_dagster.tables import extremes, streams
 from advval_dagster.tables.extremes import MAX_TEXTS, Extremes
 
 OPTIONS = {"max_rows": 500, "target": "churned"}
@@ -60,3 +60,14 @@ def test_each_period_has_its_own_ends():
         *((0, 0), (0, 2), (0, 5)),
         *((2, -1), (2, 3), (2, 9)),
     ]
+
+
+def test_the_ends_of_very_many_times_are_found_in_any_spelling(tmp_path, monkeypatch, rng):
+    monkeypatch.setattr(extremes, "MAX_TEXTS", 1000)
+    for side in ("train", "test"):
+        times = pd.Series(pd.Timestamp("2026") + pd.to_timedelta(rng.integers(0, 10**7, 9000), "s"))
+        times[::1500] = pd.Timestamp("1970") if side == "test" else times[1]
+        rows = customers(9000, len(side)).assign(joined=times)
+        rows.to_csv(tmp_path / f"{side}.csv", index=False, date_format="%d/%m/%Y %H:%M:%S")
+    (culprit,) = validate(tmp_path / "train.csv", tmp_path / "test.csv", **OPTIONS).culprits
+    assert (culprit.column, culprit.explanation[:6]) == ("joined", "6 rows")

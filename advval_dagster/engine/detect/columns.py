@@ -36,14 +36,14 @@ def column_evidence(baseline: Baseline, seed: int) -> list[Evidence]:
         if suspect := alterations.suspect(baseline, name):
             suspects[name] = suspect
         lesser += shares.changed_shares(baseline, name)
+    for sides in baseline.names_of_rows():
+        named = values.unseen_values(baseline, sides, LOST_VALUE_RULES)
+        unseen += [(sides, one) for one in named if one.side and one.strength]
     settled = {sides.column.name for sides, one in unseen if one.side and not one.is_of_gaps}
     rare = list(every_row.rare_values(baseline, unsettled, settled))
     # A few stray rows must not exempt their column from the other detectors.
     unseen += [(sides, one) for sides, one in rare if sides.counts[1] @ one.hit >= MIN_HIT_ROWS]
     rare = [(sides, one) for sides, one in rare if sides.counts[1] @ one.hit < MIN_HIT_ROWS]
-    for sides in baseline.names_of_rows():
-        named = values.unseen_values(baseline, sides, LOST_VALUE_RULES)
-        unseen += [(sides, one) for one in named if one.side and one.strength]
     swaps = dict(alterations.swapped(baseline))
     suspects |= {name: (baseline.sides[name], swap) for name, swap in swaps.items()}
 

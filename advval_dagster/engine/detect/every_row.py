@@ -23,11 +23,8 @@ from advval_dagster.engine.patterns.foreign import (
 from advval_dagster.engine.patterns.pattern import Strength
 from advval_dagster.engine.patterns.tally import Tally
 from advval_dagster.engine.patterns.unseen import (
-    FAR,
+    GAPS,
     PLACEHOLDER,
-    RESPELLED,
-    SIGN,
-    TYPE,
     Counted,
     Rule,
     Unseen,
@@ -38,8 +35,6 @@ from advval_dagster.engine.sample.reach import Reach, reaches
 from advval_dagster.engine.stats.significance import excess_p_value
 from advval_dagster.result.wording import COMMON
 
-# The others, such as a spike, are about how common a value is, which the sample shows.
-RARE_RULES = (PLACEHOLDER, RESPELLED, TYPE, SIGN, FAR)
 LONE_BASELINE = 1000  # rows of train, from which one row of test can be evidence
 # Sound tables often have one to three stray rows, and seldom more. So from this many, it is enough
 # that chance would probably have put one of them in train.
@@ -74,9 +69,11 @@ def rare_values(
 ) -> Iterator[tuple[Marginals, Unseen]]:
     """`unsettled` is what the samples hint at. The `settled` columns need no closer look."""
     splits = baseline.splits
-    names = baseline.sides.keys() - settled
+    names = set(baseline.sides) - settled
     if splits.test.is_whole:
         names = {name for name in names if name in unsettled or _may_have_lasted(baseline, name)}
+    else:
+        names |= {sides.column.name for sides in baseline.names_of_rows()} - settled
     columns = [baseline.columns[name] for name in sorted(names)]
     present = reaches(splits.test, [column for column in columns if not column.contents])
     hinted = [n for n, own in present.items() if n in unsettled or _has_picks(baseline, n, own)]
@@ -97,11 +94,13 @@ def rare_values(
             yield baseline.sides[name], found
 
 
-def _rules(sides: Marginals) -> list[Rule]:
-    """Where most labels occur once, as in typed text, train always has odd spellings too."""
+def _rules(baseline: Baseline, name: str) -> list[Rule]:
+    """IDs, and labels that mostly occur once as typed text does, are new and odd by nature."""
+    sides, splits = baseline.sides[name], baseline.splits
     is_typed = sides.column.kind is LABEL and sides.singleton_share > 1 / 2
-    rules = (PLACEHOLDER,) if is_typed else RARE_RULES
-    return [rule for rule in rules_for(sides.column) if rule in rules]
+    if is_typed or (name in splits.set_aside and not splits.waiver_of(name)):
+        return [PLACEHOLDER]
+    return [rule for rule in rules_for(sides.column) if rule is not GAPS]
 
 
 def _may_have_lasted(baseline: Baseline, name: str) -> bool:
@@ -109,7 +108,7 @@ def _may_have_lasted(baseline: Baseline, name: str) -> bool:
     sides = baseline.before_any_fault(name)
     if sides is baseline.sides[name] or sides.counts[1] @ (sides.counts[0] == 0) < COMMON:
         return False
-    tally, rules = Tally.of(sides, leeway=baseline.leeway(name)), _rules(baseline.sides[name])
+    tally, rules = Tally.of(sides, leeway=baseline.leeway(name)), _rules(baseline, name)
     return any(tally.count @ rule.picks(tally) >= COMMON for rule in rules)
 
 
@@ -118,7 +117,7 @@ def _has_picks(baseline: Baseline, name: str, test: Reach) -> bool:
     tally = with_extremes(sides, baseline.leeway(name), [test])
     if not np.any((tally.count > 0) & (tally.known == 0)):
         return False
-    return any(has_foreign_values(rule, tally, test) for rule in _rules(baseline.sides[name]))
+    return any(has_foreign_values(rule, tally, test) for rule in _rules(baseline, name))
 
 
 def _suspect(
@@ -127,7 +126,7 @@ def _suspect(
     sides = baseline.sides[name]
     tally = with_extremes(baseline.before_any_fault(name), baseline.leeway(name), [train, test])
     found: list[Foreign] = []
-    for rule in _rules(sides):
+    for rule in _rules(baseline, name):
         picked = foreign_values(rule, tally, train, test)
         own = [one for one in picked if not _is_usual(baseline, name, one.held)]
         # Train may have a few of them too. Then its sample can still show that test has far more.
@@ -154,7 +153,8 @@ def _is_usual(baseline: Baseline, name: str, held: np.ndarray) -> bool:
 def _judged(baseline: Baseline, suspect: Suspect, counts: Sequence[int]) -> Unseen | None:
     """The values that chance does not explain."""
     sides, test_rows = suspect.sides, baseline.splits.test.rows
-    kept = [(one, rows) for one, rows in zip(suspect.foreign, counts, strict=True) if rows]
+    counted = zip(suspect.foreign, counts, strict=True)
+    kept = [(one, rows) for one, rows in counted if 0 < rows <= one.most_rows]
     new = [(one, rows) for one, rows in kept if not one.held.all()]
     is_proven = suspect.sampled is not None and suspect.sampled.strength is Strength.STRONG
     is_counted_anew = not baseline.splits.test.is_whole

@@ -64,5 +64,5 @@ def remedy(
         return IN_SEGMENT if is_local else OUTSIDE_HISTORY
     advice = UNPROVEN.get(kind, REMEDIES[kind])
     if column.kind is DATE and settings.time_column is None:
-        return f"{advice} If the split is past against future, set time_column={column.name!r}."
+        return f"{advice} If test is later than train, set time_column={column.name!r}."
     return advice

@@ -9,7 +9,7 @@ from advval_dagster.engine.explain.vectors import changed_dimension, separation
 from advval_dagster.engine.sample.marginals import Marginals
 from advval_dagster.result import Histogram
 
-UNEXPLAINED_VECTORS = "its vectors differ, though plainly in no one dimension, length or norm"
+UNEXPLAINED_VECTORS = "its vectors differ, but no single dimension, length or norm explains it"
 
 
 def describe_contents(sides: Marginals) -> list[str]:

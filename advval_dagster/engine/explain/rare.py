@@ -18,18 +18,22 @@ def of_rare_values(pattern: Unseen, counted: Counted, sides: Marginals) -> tuple
 
 def _what(pattern: Unseen, counted: Counted, sides: Marginals) -> tuple[Cause, str]:
     usual = usual_type(sides.column, sides.counts[0])
+    ranges = [ends for values in counted.values for ends in values.ranges]
+    sign = "negative" if ranges and ranges[0][0] < 0 else "positive"
     phrases: dict[str, tuple[Cause, str]] = {
         "placeholder": ("placeholder", "a placeholder"),
         "respelled": ("labels", "one of train's labels in another case or spacing"),
         "type": (
             "labels",
-            f"text that is no {usual}" if usual else "a number or a date for a text",
+            f"text in place of a {usual}" if usual else "a number or a date in place of text",
         ),
-        "sign": ("distribution", "a value of another sign than the usual ones"),
+        "sign": ("distribution", f"a {sign} value, unlike the usual ones"),
+        "noise": ("labels", "labels that occur only once or twice"),
+        "spike": ("placeholder", "one and the same new value"),
         "far": ("distribution", "a value far outside the usual ones"),
     }
     if pattern.rule is None:
-        return "distribution" if usual else "labels", "a value that is foreign to the column"
+        return "distribution" if usual else "labels", "a value unlike the usual ones"
     kind, phrase = phrases[pattern.rule.name]
     (values, *others), column = counted.values, sides.column
     is_one_value = len(values.ranges) + len(values.texts) == 1 and not others

@@ -174,7 +174,7 @@ def _of_rows(pattern: Pattern, hit: np.ndarray, sides: Marginals) -> Sentence:
         if rows >= COMMON or rule != "far":
             return "placeholder", f"{some} is {value}, {against if there else never}."
     if not isinstance(column.kind, Quantity) or not sides.without(~hit).values()[side].size:
-        return "labels", f"{some} has values that are foreign to the column, {against}."
+        return "labels", f"{some} has values unlike the usual ones, {against}."
     return "distribution", _far_values(sides, column.kind, hit, side, some, against)
 
 

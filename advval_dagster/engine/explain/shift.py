@@ -29,13 +29,13 @@ def changed_relation(sides: Marginals, partner: Partner) -> str | None:
     name, is_test = partner.column.name, sides.sample.is_test
     train, test = (_association(sides.column, partner.column, rows) for rows in (~is_test, is_test))
     if max(train, test) < LEAST_ASSOCIATION:
-        return f"unchanged alone, but it differs together with others, among them {name!r}."
+        return f"its own values are as before, but not its relation to columns such as {name!r}."
     change = "relates differently to"
     if test < train / 2 or train < test / 2:
         change = "no longer follows" if test < train else "now follows"
     doubt = " The data cannot tell which of the two is at fault." if partner.is_as_likely else ""
     return (
-        f"unchanged alone, but it {change} {name!r}: "
+        f"its own values are as before, but it {change} {name!r}: "
         f"their association is {train:.2f} in train and {test:.2f} in test.{doubt}"
     )
 

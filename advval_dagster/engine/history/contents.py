@@ -55,7 +55,7 @@ def content_series(counts: LevelCounts) -> Iterator[Series]:
         "distance from earlier periods",
         "its average vector lies {} of the vectors' spread from that of earlier periods"
         if is_vector
-        else f"its mix of {terms} lies at a relative distance of {{}} from earlier periods'",
+        else f"its mix of {terms} has changed: its distance from earlier periods' is {{}}",
         distances,
         errors,
         counts.sound,

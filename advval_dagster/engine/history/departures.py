@@ -58,10 +58,10 @@ class Departure:
         periods = f"{'' if count == past else f'{count} of '}the last {past} {unit}s"
         # Their range says it best, unless a trend, a season or an incident has widened it.
         beyond = max(low - value, value - high)
-        usual = f"{periods} had {{}}"
+        usual = f"in {periods} it was {{}}"
         if beyond < abs(value - self.forecast.expected[at]) / 2:
             low, high = _band(self.forecast)[:, at]
-            usual = f"going by {periods}, {{}} was expected"
+            usual = f"{{}} was expected, judging from {periods}"
         ends = " to ".join(dict.fromkeys(map(series.show, (low, high))))
         return f"{series.phrase.format(series.show(value))}; {usual.format(ends)}."
 

@@ -236,7 +236,7 @@ def _level_and_width(counts: LevelCounts, kind: Quantity, left_out: list[int]) -
     if usual and kind is not DATE:  # stamps lie close together after any bulk update
         yield Series(
             f"standard deviation of {MIDDLE} / {TRIMMED_SPREAD}{apart}",
-            "its values spread by {}",
+            "the spread of its values is {}",
             np.maximum(widths, LEAST_WIDTH * usual),
             1 / np.sqrt(enough),
             past,

@@ -13,10 +13,11 @@ from advval_dagster.engine.columns.column import MISSING, NO_LABELS
 from advval_dagster.engine.columns.kinds import DATE, LABEL
 from advval_dagster.engine.columns.value_sets import TINY, Values, ValueSet
 from advval_dagster.engine.patterns.tally import Tally
-from advval_dagster.engine.patterns.unseen import FAR, NOISE, PLACEHOLDER, SIGN, TYPE, Rule
+from advval_dagster.engine.patterns.unseen import FAR, NOISE, PLACEHOLDER, SIGN, SPIKE, TYPE, Rule
 from advval_dagster.engine.patterns.unseen_numbers import THINNING, far_smaller_than, usual_range
 from advval_dagster.engine.sample.marginals import NEW_RATIO, Marginals
 from advval_dagster.engine.sample.reach import Reach
+from advval_dagster.result.wording import COMMON
 
 # One row is evidence if it lies this many times the range beyond the baseline.
 LONE_MARGIN = 100
@@ -29,12 +30,14 @@ class Foreign:
     Attributes:
         held: A mask of train's periods that have such values too.
         is_extreme: Whether they are so odd that even one row of them is no chance.
+        most_rows: If more rows have them, they are not what the rule means.
     """
 
     rule: Rule
     values: ValueSet
     held: np.ndarray
     is_extreme: bool = False
+    most_rows: float = np.inf
 
 
 def with_extremes(
@@ -81,10 +84,12 @@ def has_foreign_values(rule: Rule, tally: Tally, test: Reach) -> bool:
 
 
 def foreign_values(rule: Rule, tally: Tally, train: Reach, test: Reach) -> Iterator[Foreign]:
-    """`tally` has the values of both reaches."""
+    """`tally` has the values of both reaches. A spike lies within them, so they show none."""
     if rule is FAR:
         yield from _beyond_train(tally, train, test) if tally.numbers()[1].any() else ()
-    elif (picked := is_picked(rule, tally)).any():
+    elif rule is NOISE:
+        yield from _noise(tally, train, test)
+    elif rule is not SPIKE and (picked := is_picked(rule, tally)).any():
         values = as_value_set(rule, tally, picked)
         if values.takes(test.values).any():
             # Train's own few such values count too, though they are not foreign to it.
@@ -93,12 +98,24 @@ def foreign_values(rule: Rule, tally: Tally, train: Reach, test: Reach) -> Itera
             yield Foreign(rule, values, held | (not is_known), _is_never_meant(rule, tally, picked))
 
 
+def _noise(tally: Tally, train: Reach, test: Reach) -> Iterator[Foreign]:
+    """More new labels than a fixed set has, each in a row or two."""
+    known = tally.column.labels.filter(tally.known[1 + len(tally.column.numbers) :] > 0)
+    values = ValueSet(texts=known, takes_other_texts=True)
+    new = np.count_nonzero(values.takes(test.values))
+    if new >= max(COMMON, len(known)) and train.has_every_text and _is_fixed_set(tally):
+        yield Foreign(NOISE, values, train.may_hold(values), most_rows=2 * tally.copies * new)
+
+
+def _is_fixed_set(tally: Tally) -> bool:
+    return not np.any((tally.known[1:] > 0) & (tally.known[1:] <= tally.copies))
+
+
 def _is_never_meant(rule: Rule, tally: Tally, picked: np.ndarray) -> bool:
     """A lone zero, a lone refund and a lone odd spelling in typed text all occur in sound data."""
     if rule is PLACEHOLDER:
         return tally.column.kind is DATE or bool((tally.column.level_values()[picked] != 0).any())
-    is_fixed_set = not np.any((tally.known[1:] > 0) & (tally.known[1:] <= tally.copies))
-    return rule is not SIGN and (is_fixed_set or tally.column.kind is not LABEL)
+    return rule is not SIGN and (tally.column.kind is not LABEL or _is_fixed_set(tally))
 
 
 def as_value_set(rule: Rule, tally: Tally, picked: np.ndarray) -> ValueSet:

@@ -1,14 +1,18 @@
 """How far a column's values reach in all rows of a side, and not only in its sample."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from advval_dagster.engine.columns.column import Column
-from advval_dagster.engine.columns.kinds import LABEL
+from advval_dagster.engine.columns.kinds import DATE, LABEL
+from advval_dagster.engine.columns.rereading import read_cells
 from advval_dagster.engine.columns.value_sets import Values, ValueSet
 from advval_dagster.engine.sample.timeline import Timeline, periods_of
+from advval_dagster.tables.extremes import Extremes
 from advval_dagster.tables.sampled import SampledTable
 
 
@@ -57,12 +61,28 @@ def reaches(
         on_grid = np.arange(grid.first, grid.last + 1)
         numbers = np.minimum(np.searchsorted(timeline.numbers, on_grid), timeline.past - 1)
     extremes = table.extremes([column.name for column in columns], periods)
+    # Among very many dates in a spelling of their own, the table cannot tell which are the ends.
+    unread = {
+        column.name: partial(_as_times, column)
+        for column in columns
+        if column.kind is DATE and _lacks_ends(extremes.get(column.name))
+    }
+    if unread and table.can_be_scanned:
+        times = table.reading_as(unread).extremes(list(unread), periods)
+        extremes |= {name: replace(own, lacks_texts=True) for name, own in times.items()}
     found = {}
     for column in columns:
         own = extremes.get(column.name)
-        # The texts that were left out may be dates in a spelling that only the engine reads.
-        if own is not None and (column.kind is LABEL or own.lacks_numbers or not own.lacks_texts):
+        if own is not None and (column.kind is LABEL or not _lacks_ends(own)):
             has_every_text = own.is_complete if column.kind is LABEL else not own.lacks_texts
             values = Values.read(column, own.cells)
             found[column.name] = Reach(values, numbers[own.period], numbers[-1] + 1, has_every_text)
     return found
+
+
+def _lacks_ends(found: Extremes | None) -> bool:
+    return found is not None and found.lacks_texts and not found.lacks_numbers
+
+
+def _as_times(column: Column, cells: pd.Series) -> pd.Series:
+    return pd.Series((read_cells(column, cells).numbers * 1e6).astype("M8[us]"))

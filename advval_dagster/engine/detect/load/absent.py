@@ -102,7 +102,7 @@ def _hours(timeline: Timeline, stretches: Column, levels: np.ndarray) -> str | N
     show = DATE.spoken if grid.is_dates else partial(NUMBER.format, step=grid.length / STRETCHES)
     edges = grid.origin + grid.length * np.arange(STRETCHES + 1) / STRETCHES
     if absent.min() > own.max():
-        return f"it ends by {show(edges[int(own.max()) + 1])}, and lacks the later rows"
+        return f"it has no rows after {show(edges[int(own.max()) + 1])}"
     if absent.max() < own.min():
         return f"it starts after {show(edges[int(own.min())])}, and lacks the earlier rows"
     return None

@@ -59,8 +59,8 @@ def doubled_rows(baseline: Baseline, whole: np.ndarray, broken: set[str]) -> Ite
         return
     text = (
         f"Rows were loaded twice: {percent(np.mean(counts[patterns[is_test]] > 1))} of test's "
-        f"sampled rows are exact copies of one another. Each row has {seen:.2f} other rows like it "
-        f"in its {timeline.grid.unit} on average. In the past it had {usual:.2f}."
+        f"sampled rows are exact copies of one another. On average a row has {seen:.2f} copies in "
+        f"the same {timeline.grid.unit}, against {usual:.2f} in the past."
     )
     yield LoadEvidence("doubled", text, run=run)
 
