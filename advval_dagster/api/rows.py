@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from advval_dagster.engine.checks.check import Comparison
-from advval_dagster.engine.compare import examine
+from advval_dagster.engine.compare import conclude, examine
 from advval_dagster.engine.flags import Flag, copies_in, flags_of
 from advval_dagster.engine.sample.splits import read_splits
 from advval_dagster.settings import Options, Settings
+from advval_dagster.tables.picking import Pick
 from advval_dagster.tables.sampled import SampledTable
 from advval_dagster.tables.sampling import sample_splits
 from advval_dagster.tables.warehouses.connections import sharing_connections
@@ -64,6 +65,12 @@ class Flagging:
         splits = read_splits(*sample_splits(train, test, settings), settings)
         comparison = examine(splits, settings)
         flags = flags_of(comparison)
+        if settings.prediction and not flags:  # a check judges it, by all of the rows together
+            culprits = conclude(comparison, skip="no_shared_rows").culprits
+            wrong = (one for one in culprits if one.defect)
+            flags = [
+                Flag(one.column, f"{one.column!r}: {one.explanation}", Pick()) for one in wrong
+            ]
         return cls(comparison, flags, copies_in(splits, flags))
 
     @property

@@ -17,7 +17,7 @@ from advval_dagster.result.wording import percent
 if TYPE_CHECKING:
     from advval_dagster.api.quarantine import Quarantine
 
-HELD_RULE = "No row has a defect. A few that have one are held, and only warn."
+HELD_RULE = "Checks that no row has a defect. If only a few have one, they are held and it warns."
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,8 @@ def _render(template: str, result: Result, assessment: Assessment | None) -> str
         first_problem=_first_problem(result),
         measurement=words.measurement(result),
         load_faults=words.load_faults(result),
-        next_steps=list(words.next_steps(result)),
+        # A priced remedy says better what to do than the general advice.
+        next_steps=[] if assessment and assessment.best_remedy else list(words.next_steps(result)),
         notes=list(words.notes(result)),
         flags=_flags,
         ranking=ranking(result),

@@ -102,3 +102,10 @@ def test_rows_that_lost_their_time_are_flagged(feed):
     hit = today["age"] < 25
     lost = today.assign(day=today["day"].mask(hit, pd.Timestamp(0)))
     assert flagged(flag_rows(past, lost, time_column="day"), "day").equals(hit)
+
+
+def test_predictions_on_the_wrong_rows_flag_every_row(train, test):
+    train, test = (side.assign(score=side["age"] + side["visits"]) for side in (train, test))
+    assert flag_rows(train, test, prediction="score").isna().all()
+    shuffled = test.assign(score=test["score"].to_numpy()[::-1])
+    assert (flag_rows(train, shuffled, prediction="score") == "score").all()

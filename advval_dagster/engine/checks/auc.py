@@ -10,9 +10,10 @@ def run(comparison: Comparison) -> Outcome:
     if not separation.has_auc:
         return Outcome("pass", "There is no AUC: the columns were judged by their history alone.")
     auc, threshold = separation.fit.auc.value, separation.thresholds.fail
-    text = f"The AUC is {auc:.3f}, and the threshold {threshold:g}."
+    text = f"The AUC is {auc:.3f}, and the threshold is {threshold:g}."
     if separation.signal is None:
         return Outcome("pass", text)
     named = [one.name for one in separation.removals if one.importance > 0 or not one.was_known]
     verdict = decide(separation.signal, comparison.settings).verdict
-    return Outcome(verdict, f"{text} It rests on {quoted(named)}." if named else text, named)
+    relied = f" The classifier relied on {quoted(named)}." if named else ""
+    return Outcome(verdict, text + relied, named)

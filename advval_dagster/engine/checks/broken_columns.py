@@ -13,7 +13,12 @@ def run(comparison: Comparison) -> Outcome:
     found = worst_by_column(comparison.findings)
     text = "No column has a defect, and no segment differs."
     if comparison.baseline.timeline is not None:
-        text = "No column has a defect, or lies outside its own history."
+        text = "No column has a defect, and none lies outside its usual range."
+    if any(fault.verdict == "fail" for fault in comparison.facts["load_faults"]):
+        text = (
+            "No column holds values that train never has. Since the load is broken, the columns "
+            "were not judged in any other way."
+        )
     if found:
         parts = [f"{one.name!r}: {one.explanation.text.removesuffix('.')}" for one in found]
         text = f"{listed(parts)}."

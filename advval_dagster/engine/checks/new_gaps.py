@@ -21,7 +21,7 @@ def run(comparison: Comparison) -> Outcome:
         f"{percent(gap.train_share)} of train"
         for gap in gaps
     ]
-    text = f"No missing values or placeholders newly cover over {percent(LEAST_CHANGE)} of test."
+    text = f"No missing value or placeholder has risen by over {percent(LEAST_CHANGE)} of the rows."
     if gaps:
         text = f"New missing values: {listed(parts)}. Check what fills them."
     columns = list(dict.fromkeys(gap.column for gap in gaps))

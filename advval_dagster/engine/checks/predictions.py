@@ -57,7 +57,7 @@ def run(comparison: Comparison) -> Outcome:
     is_broken = any(fault.verdict == "fail" for fault in comparison.facts["load_faults"])
     if is_broken or any(culprit.is_failing_defect for culprit in culprits):
         return Outcome(
-            "warn", "The predictions' fit to the features was not judged: mend test first."
+            "warn", "The predictions were not judged, since test has a defect. Fix that first."
         )
     verdicts: list[Verdict] = []
     blamed, sentences = [], []
@@ -130,15 +130,16 @@ def _fault(
     is_proof = skill(held, weights).value >= PROVING_SKILL
     signal = Signal.ALTERED_COLUMN if is_proof else Signal.SMALL_SHIFT
     if np.count_nonzero(sides.counts[1, 1:]) == 1 and usual.is_real:
-        text = "it has one value in all of test, where the features lead one to expect several."
+        text = "it has one value in all of test, although the features call for several."
         return Fault(Signal.ALTERED_COLUMN, "frozen", text)
     if usual.is_real and has_changed(correlation, CORRELATION_LOST):
         seen = correlation(test, None).value
         return Fault(
             Signal.ALTERED_COLUMN if seen < usual.value / 2 else signal,
             "relation",
-            "the predictions no longer follow the features. Their correlation with a quick model "
-            f"of them is {seen:z.2f} in test, and {usual.value:.2f} on like rows of train.",
+            "the predictions no longer follow the features. Their correlation with a model "
+            f"that imitates them is {seen:z.2f} in test, and {usual.value:.2f} on similar rows of "
+            "train.",
         )
     if has_changed(excess, MOVED * spread, (1, -1)) or has_changed(skill, SKILL_LOST):
         text = "the predictions moved, and no change in the features explains it"

@@ -54,8 +54,8 @@ def _real_score(scores: Scores, settings: Settings) -> Finding:
         why = scores.cannot_know or "the scorer fails on the rows that resemble them"
         return (
             score >= scores.validation_score - (settings.max_score_drop or 0),
-            f"{seen}, against {figure(scores.validation_score)} on train. There is no interval to "
-            f"set it beside: {why}.",
+            f"{seen}, against {figure(scores.validation_score)} on train. There is no expected "
+            f"range to compare it with: {why}.",
         )
     low, high = scores.scored_interval
     expected = f"the {figure(low)} to {figure(high)} that was expected of those rows"

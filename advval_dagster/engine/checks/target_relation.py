@@ -179,10 +179,10 @@ def _spread(amount: Column, rows: np.ndarray, weights: np.ndarray | None) -> flo
 def _description(relation: TargetRelation, target: str, has_skill: bool, reached: float) -> str:
     if not has_skill:
         return f"A quick model finds no relation to {target!r} in train, so none could be lost."
-    rows = "test" if reached == 1 else f"the {percent(reached)} of test that train reaches"
+    rows = "test" if reached == 1 else f"the {percent(reached)} of test that resembles train"
     figures = (
         f"A quick model's skill (1 is perfect, 0 a constant guess) is {relation.observed:z.2f} on "
-        f"{rows}, where the features lead one to expect {relation.expected:z.2f}."
+        f"{rows}, where {relation.expected:z.2f} was expected from the shift in the features."
     )
     if not relation.changed:
         return f"No change shows in the features' relation to {target!r}. {figures}"

@@ -11,7 +11,7 @@ from advval_dagster.settings import WHOLE_TABLE
 
 MOST_NAMED = 3  # columns in one sentence; the all-clear must leave room for its partitions
 # A defect fails whatever the thresholds are. Only these settings can hide one.
-HIDING_SETTINGS = ("features", "target", "group", "time_column")
+HIDING_SETTINGS = ("features", "target", "group", "time_column", "prediction")
 MENDED = "Mended: what was wrong with {} is gone."
 LESSENED = "Partly mended: {} no longer failed the gate, but got a warning."
 USUAL = "Drift that is now usual: {} had no defect, and no longer stood out from the recent past."
