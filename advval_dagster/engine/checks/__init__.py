@@ -42,9 +42,7 @@ class Check:
 
 AUC_CHECK = "auc_below_threshold"
 LOAD_CHECK = "no_broken_load"
-SCORE_RULE = (
-    "The model's real score is no lower than expected, and the expected one is high enough."
-)
+SCORE_RULE = "Checks that the model scores as expected, and is expected to score well enough."
 CHECKS = (
     Check(
         LOAD_CHECK,
