@@ -188,7 +188,7 @@ class SampledTable:
 
     @property
     def _asks_database(self) -> bool:
-        return not (self.in_memory or self.is_whole) and isinstance(self.table, RemoteTable)
+        return not self.is_whole and isinstance(self.table, RemoteTable)
 
     def _map_held(self, work: Callable[[Batch], Answer], names: Sequence[str]) -> Iterator[Answer]:
         """Like `map`, but a baseline gives the rows that it holds."""
