@@ -20,7 +20,8 @@ from advval_dagster.engine.patterns.foreign import (
     is_picked,
     with_extremes,
 )
-from advval_dagster.engine.patterns.pattern import Strength
+from advval_dagster.engine.patterns.pattern import Pattern, Strength
+from advval_dagster.engine.patterns.related import are_added_rows
 from advval_dagster.engine.patterns.tally import Tally
 from advval_dagster.engine.patterns.unseen import (
     GAPS,
@@ -128,7 +129,11 @@ def _suspect(
     found: list[Foreign] = []
     for rule in _rules(baseline, name):
         picked = foreign_values(rule, tally, train, test)
-        own = [one for one in picked if not _is_usual(baseline, name, one.held)]
+        own = [
+            one
+            for one in picked
+            if not (_is_usual(baseline, name, one.held) or _came_with_segment(baseline, name, one))
+        ]
         # Train may have a few of them too. Then its sample can still show that test has far more.
         levels = sampled.rules.get(rule) if sampled and not baseline.splits.test.is_whole else None
         if levels is not None and not _covers(own, sides, levels):
@@ -148,6 +153,16 @@ def _is_usual(baseline: Baseline, name: str, held: np.ndarray) -> bool:
     if baseline.timeline is not None:
         held = held[baseline.eligible(name)[: len(held)]]
     return recurs(held) or bool(held[:2].any() and 2 * held.sum() > len(held))
+
+
+def _came_with_segment(baseline: Baseline, name: str, foreign: Foreign) -> bool:
+    """Whether the values have lasted because a new kind of rows has, such as another country's."""
+    if baseline.timeline is None or not foreign.held.any():
+        return False
+    sides = baseline.before_any_fault(name)
+    return are_added_rows(
+        Pattern(hit=foreign.values.levels(sides.column)), sides, baseline.others()
+    )
 
 
 def _judged(baseline: Baseline, suspect: Suspect, counts: Sequence[int]) -> Unseen | None:
