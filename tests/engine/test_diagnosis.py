@@ -74,7 +74,7 @@ def test_each_cause_is_named_with_its_figures(kind, column, fault, explanation):
     assert culprit.kind == kind
     assert culprit.column in ({"visits", "spend"} if kind == "relation" else {column})
     assert re.search(explanation, culprit.explanation), culprit.explanation
-    assert culprit.remedy.startswith(("Drop", "Re-derive", "Reweight"))
+    assert culprit.remedy.startswith(("Drop", "Re-derive", "If the shift is real, reweight"))
     assert sum(culprit.histogram.test) == pytest.approx(1, abs=0.01)
 
 

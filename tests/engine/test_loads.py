@@ -92,7 +92,7 @@ def test_a_quiet_day_only_warns():
     result = tonight(train, test[:150])
     verdicts = {check.name: check.verdict for check in result.checks}
     assert (result.verdict, verdicts["usual_row_count"]) == ("pass", "warn")
-    assert "Test has 150 rows; the last 30 days had 600." in str(result)
+    assert "Test has 150 rows; in each of the last 30 days it was 600." in str(result)
 
 
 def test_what_the_feed_always_does_is_no_fault():

@@ -64,7 +64,7 @@ def test_vectors_that_only_vary_in_other_directions_fail(rng):
     train, test = (
         table(rng, rng.normal(size=(ROWS, 4)) @ rng.choice([-1, 1], (4, WIDTH))) for _ in "ab"
     )
-    assert "no one dimension" in sole_culprit(validate(train, test)).explanation
+    assert "no single dimension" in sole_culprit(validate(train, test)).explanation
 
 
 def test_a_dead_dimension_and_another_scale_are_named(rng):

@@ -95,7 +95,7 @@ def test_the_figures_are_the_datas_own_and_the_auc_is_real():
     train, test = night(40, 200, spend=lambda f: f["spend"].mask(f.index % 40 == 0))
     result = judged(train, test.assign(spend=test["spend"].mask(test.index % 5 < 2), tenure=0))
     spend = next(culprit for culprit in result.culprits if culprit.column == "spend")
-    assert spend.explanation == "missing in 40% of rows; the last 39 days had 2.5%."
+    assert spend.explanation == "missing in 40% of rows; in each of the last 39 days it was 2.5%."
     history = spend.history
     assert (history.periods[-1], history.test_periods) == ("2023-02-09", 1)
     assert history.values[-1] == 0.4 > history.high[-1] > history.values[-2] == 0.025
@@ -210,7 +210,7 @@ def test_an_unusual_row_count_warns_and_leaves_the_verdict():
     assert check(judged(train, test), "usual_row_count").verdict == "pass"
     result = judged(train, test.head(120))
     assert (result.verdict, check(result, "usual_row_count").verdict) == ("pass", "warn")
-    assert "Test has 120 rows; the last 56 days had 400." in str(result)
+    assert "Test has 120 rows; in each of the last 56 days it was 400." in str(result)
 
 
 def test_too_little_history_falls_back_to_the_plain_comparison_and_says_so():

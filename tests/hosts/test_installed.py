@@ -33,7 +33,7 @@ from advval_dagster import build_adversarial_check, validate
 
 gate = build_adversarial_check(train=train_split, test=test_split)
 dg.materialize([train_split, test_split, model, gate], raise_on_error=False)
-assert "<img" in validate(rows(1), rows(2)).to_html()
+assert "<img" in validate(rows(1), rows(2) * [100, 1]).to_html()
 """
 
 

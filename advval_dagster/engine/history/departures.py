@@ -58,7 +58,7 @@ class Departure:
         periods = f"{'' if count == past else f'{count} of '}the last {past} {unit}s"
         # Their range says it best, unless a trend, a season or an incident has widened it.
         beyond = max(low - value, value - high)
-        usual = f"in {periods} it was {{}}"
+        usual = f"in {'each of ' if count == past else ''}{periods} it was {{}}"
         if beyond < abs(value - self.forecast.expected[at]) / 2:
             low, high = _band(self.forecast)[:, at]
             usual = f"{{}} was expected, judging from {periods}"
