@@ -253,10 +253,12 @@ class SplitAssets:
         # Files come as a dict by partition, but a database gives a whole range as one frame.
         return joined(split.key, [split.load(context, key) for key in keys])
 
-    def load_one(self, context: dg.OpExecutionContext, partition: str | None) -> Any:
+    def load_one(
+        self, context: dg.OpExecutionContext, inputs: dict[str, Any], partition: str | None
+    ) -> Any:
         """A partition of train, or all of it, for a step that has no test."""
         if self.loader is None:
-            return joined(self.train.key, [self.train.load(context, partition)])
+            return self._loaded(context, inputs, "train", partition)
         keys = [] if partition is None else [partition]
         own = LoadContext(context, "train", keys, self.partitions_def, bool(keys), False)
         return joined(self.train.key, loaded_parts(self.loader, own, self.train.key, shared=False))

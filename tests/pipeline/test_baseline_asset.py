@@ -95,3 +95,9 @@ def test_a_baseline_without_partitions_stands_in_for_train(project):
 def test_a_look_back_over_another_asset_is_refused(project, events):
     with pytest.raises(dg.DagsterInvalidDefinitionError, match="build_baseline"):
         build_adversarial_validation(train=project.serving, test=events, lookback=3)
+
+
+def test_it_works_with_an_io_manager_that_only_serves_its_own_run():
+    source = dg.asset(name="orders")(lambda: rows_of(KEYS[0]))
+    run = dg.materialize_to_memory([source, *build_baseline(source).assets])
+    assert named(validate(run.output_for_node("orders_baseline"), rows_of(KEYS[-1]), ignore="day"))

@@ -64,7 +64,8 @@ def build_baseline(
 
     @dg.asset(
         key=asset_key(key_prefix, name or f"{source.key.path[-1]}_baseline"),
-        deps=[source.key],
+        ins=None if load else {"train": splits.ins["train"]},
+        deps=[source.key] if load else None,
         dagster_type=pd.DataFrame,
         description="A sample and a summary of each partition, which stand in for its rows.",
         partitions_def=partitions,
@@ -77,18 +78,19 @@ def build_baseline(
         io_manager_key=io_manager_key,
         op_tags=op_tags,
     )
-    def summarized(context: dg.OpExecutionContext) -> dg.Output:
+    def summarized(context: dg.OpExecutionContext, **inputs: Any) -> dg.Output:
         from advval_dagster.api.baselines import baseline  # too slow to import at load
 
         frames = []
         for key in splits.partitions(context):
             try:
-                frame = baseline(splits.load_one(context, key), splits.with_period(chosen, key))
+                rows = splits.load_one(context, inputs, key)
+                frame = baseline(rows, splits.with_period(chosen, key))
             except InputError as error:
                 raise dg.Failure(str(error), allow_retries=isinstance(error, ReadError)) from None
             frames.append(with_partition(frame, partitions, key, PARTITION_COLUMN))
         held = pd.concat(frames, ignore_index=True)
-        rows = {"dagster/row_count": len(held), "stands_for_rows": round(held[WEIGHT].sum())}
-        return dg.Output(held, metadata=rows)
+        counts = {"dagster/row_count": len(held), "stands_for_rows": round(held[WEIGHT].sum())}
+        return dg.Output(held, metadata=counts)
 
     return dg.Definitions(assets=[summarized])
