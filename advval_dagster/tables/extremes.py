@@ -50,7 +50,7 @@ class Extremes:
     @classmethod
     def of(cls, series: pd.Series, period: np.ndarray | None = None) -> "Extremes":
         """`period` has one for each cell."""
-        whole = cls(series, np.zeros(len(series), np.intp) if period is None else period)
+        whole = cls(series, np.broadcast_to(0, len(series)) if period is None else period)
         if (values := _all_as_numbers(series)) is not None:
             return replace(whole.only(_ends(values, period)), lacks_numbers=True)
         if holds_containers(series):  # a list has no order, and is no text
@@ -149,11 +149,12 @@ def _ends(values: np.ndarray, period: np.ndarray | None) -> np.ndarray:
     if np.isnan(values[least]):  # a missing value counts as the least of all
         known = np.flatnonzero(~np.isnan(values))
         return known[_ends(values[known], None if period is None else period[known])]
-    positive = values if values[least] > 0 else np.where(values > 0, values, values.max())
+    greatest = values.argmax()
+    if period is None and (values[least] > 0 or values.dtype == bool):
+        return np.unique([least, greatest])
+    positive = np.where(values > 0, values, values[greatest])
     if period is None:
-        return np.unique(
-            [least, values.argmax(), least if positive is values else positive.argmin()]
-        )
+        return np.unique([least, greatest, positive.argmin()])
     values = values.astype(float)
     return np.unique([_least(one, period) for one in (values, -values, positive.astype(float))])
 
