@@ -50,13 +50,16 @@ def dagster_run(build, train, test, settings):
     import dagster as dg
 
     splits = [dg.asset(name="train")(lambda: train), dg.asset(name="test")(lambda: test)]
-    return partial(
-        dg.materialize,
-        [*splits, *build(train="train", test="test", **settings).assets],
-        {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
-        resources={"io_manager": dg.mem_io_manager},
-        raise_on_error=False,
-    )
+    assets = [*splits, *build(train="train", test="test", **settings).assets]
+
+    def run():
+        quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+        ran = dg.materialize_to_memory(assets, quiet, raise_on_error=False)
+        # A gate may stop the run, but a crash is no timing.
+        if not (ran.success or ran.get_asset_check_evaluations()):
+            raise RuntimeError(ran.get_step_failure_events()[0].event_specific_data.error)
+
+    return run
 
 
 def seconds(work, repeats=3):
