@@ -214,9 +214,7 @@ def speed():
             ways = [
                 partial(assess, reference, today, **options),
                 partial(command(ADVVAL, "assess", *paths, *flags), check=True),
-                partial(
-                    dagster_run(build_assessment, reference, today, options), raise_on_error=True
-                ),
+                dagster_run(build_assessment, reference, today, options),
             ]
             times = [f"{seconds(way):.2f}" for way in ways]
             write_case(f"{folder}/0", reference, today)
