@@ -160,3 +160,12 @@ def test_a_spike_that_the_sample_only_hints_at_is_counted(splits):
     broken = test.assign(income=test["income"].mask(test.index % 800 == 0, 3555.55))
     (culprit,) = validate(train, broken, target="churned").culprits
     assert (culprit.kind, culprit.verdict, culprit.share) == ("placeholder", "fail", 50 / ROWS)
+
+
+def test_a_lone_word_for_nothing_is_sound_in_typed_text(splits):
+    train, test = (
+        side.assign(remark=[f"note {at // 5 if at % 3 else at}" for at in range(ROWS)])
+        for side in splits
+    )
+    test.loc[test.index[:3], "remark"] = "none"
+    assert validate(train, test, **SAMPLED).verdict == "pass"

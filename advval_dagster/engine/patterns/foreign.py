@@ -112,8 +112,8 @@ def _is_fixed_set(tally: Tally) -> bool:
 
 
 def _is_never_meant(rule: Rule, tally: Tally, picked: np.ndarray) -> bool:
-    """A lone zero, a lone refund and a lone odd spelling in typed text all occur in sound data."""
-    if rule is PLACEHOLDER:
+    """A lone zero, a lone refund and a lone odd word in typed text all occur in sound data."""
+    if rule is PLACEHOLDER and tally.column.kind is not LABEL:
         return tally.column.kind is DATE or bool((tally.column.level_values()[picked] != 0).any())
     return rule is not SIGN and (tally.column.kind is not LABEL or _is_fixed_set(tally))
 
