@@ -169,3 +169,13 @@ def test_a_lone_word_for_nothing_is_sound_in_typed_text(splits):
     )
     test.loc[test.index[:3], "remark"] = "none"
     assert validate(train, test, **SAMPLED).verdict == "pass"
+
+
+def test_a_set_of_labels_that_keeps_growing_is_no_noise():
+    def day(at):
+        places = [*["home"] * 150, *(f"country {n}" for n in range(30 + 5 * max(at - 15, 0)))]
+        return pd.DataFrame({"place": places, "day": pd.Timestamp(2025, 1, 1 + at)})
+
+    train = pd.concat(map(day, range(30)), ignore_index=True)
+    result = validate(train, day(30), time_column="day")
+    assert not any(culprit.defect for culprit in result.culprits)

@@ -11,7 +11,9 @@ import numpy as np
 
 from advval_dagster.engine.baseline import Baseline
 from advval_dagster.engine.columns.kinds import LABEL
+from advval_dagster.engine.history.counts import LevelCounts
 from advval_dagster.engine.history.habits import recurs
+from advval_dagster.engine.history.turnover import is_open_set
 from advval_dagster.engine.patterns.foreign import (
     Foreign,
     as_value_set,
@@ -25,6 +27,7 @@ from advval_dagster.engine.patterns.related import are_added_rows
 from advval_dagster.engine.patterns.tally import Tally
 from advval_dagster.engine.patterns.unseen import (
     GAPS,
+    NOISE,
     PLACEHOLDER,
     Counted,
     Rule,
@@ -128,6 +131,8 @@ def _suspect(
     tally = with_extremes(baseline.before_any_fault(name), baseline.leeway(name), [train, test])
     found: list[Foreign] = []
     for rule in _rules(baseline, name):
+        if rule is NOISE and _gains_labels(baseline, name):
+            continue
         picked = foreign_values(rule, tally, train, test)
         own = [
             one
@@ -141,6 +146,12 @@ def _suspect(
             own = [Foreign(rule, values, np.ones(train.periods, bool))]
         found += own
     return Suspect(sides, sampled, found)
+
+
+def _gains_labels(baseline: Baseline, name: str) -> bool:
+    """Labels that came since the earliest periods are no noise if new ones keep coming."""
+    timeline = baseline.timeline
+    return timeline is not None and is_open_set(LevelCounts(baseline.columns[name], timeline))
 
 
 def _covers(foreign: Sequence[Foreign], sides: Marginals, levels: np.ndarray) -> bool:
