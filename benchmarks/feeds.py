@@ -131,7 +131,8 @@ def main(folder):
                 found[contender] += marks(labels, case.name, *answer)
         agreed += agreement(table, labels, cases, [verdict for verdict, _ in answers["The gate"]])
     scores = {contender: counted(rows) for contender, rows in found.items()}
-    rows = [[mark, *(own[mark] for own in scores.values())] for mark in sorted(scores["The gate"])]
+    order = "Incidents named", "And stopped", "Ordinary periods stopped", "Stopped or warned"
+    rows = [[mark, *(own[mark] for own in scores.values())] for mark in order]
     show("Real feeds", ["", *scores], rows)
     show("The same verdict as a loop over `validate`", ["", "Periods"], counted(agreed).items())
 
